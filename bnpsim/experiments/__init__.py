@@ -1,0 +1,1 @@
+"""The experiments of a study. `contract` says what each provides."""

@@ -1,0 +1,67 @@
+"""A known distribution of lifetimes: the truth of a simulation, or a prior's guess."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnpsim.arrays import Floats
+from bnpsim.errors import InputError
+
+
+class Truth(ABC):
+    """S(t) = exp(-H(t)). Subclasses are frozen dataclasses, and their methods keep the argument's shape."""
+
+    @abstractmethod
+    def hazard(self, t: Floats) -> Floats: ...
+
+    @abstractmethod
+    def cumulative_hazard(self, t: Floats) -> Floats: ...
+
+    @abstractmethod
+    def inverse_cumulative_hazard(self, level: Floats) -> Floats:
+        """The first time at which H reaches `level`."""
+
+    def survival(self, t: ArrayLike) -> Floats:
+        return np.exp(-self.cumulative_hazard(np.asarray(t, dtype=float)))
+
+    def density(self, t: ArrayLike) -> Floats:
+        return self.hazard(np.asarray(t, dtype=float)) * self.survival(t)
+
+    def quantile(self, probability: ArrayLike) -> Floats:
+        return self.inverse_cumulative_hazard(-np.log1p(-np.asarray(probability, dtype=float)))
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """Lifetimes. A larger sample from the same stream begins with the smaller one."""
+        return self.inverse_cumulative_hazard(rng.standard_exponential(n))
+
+
+@dataclass(frozen=True)
+class ScipyTruth(Truth):
+    """A frozen continuous `scipy.stats` distribution."""
+
+    distribution: Any
+
+    def hazard(self, t: Floats) -> Floats:
+        return np.exp(self.distribution.logpdf(t) - self.distribution.logsf(t))
+
+    def cumulative_hazard(self, t: Floats) -> Floats:
+        return 0.0 - self.distribution.logsf(t)
+
+    def inverse_cumulative_hazard(self, level: Floats) -> Floats:
+        early, late = self.distribution.ppf(-np.expm1(-level)), self.distribution.isf(np.exp(-level))
+        return np.where(level < 1, early, late)
+
+
+def as_truth(name: str, value: object) -> Truth:
+    """The parameter `name`, which is one of the package's truths or a frozen SciPy distribution."""
+    if isinstance(value, Truth):
+        return value
+    distribution: Any = value
+    if not hasattr(distribution, "dist") or not hasattr(distribution, "logpdf"):
+        raise InputError(f"{name} must be a frozen continuous scipy.stats distribution or a truth: {value!r}")
+    if not distribution.support()[0] >= 0:
+        raise InputError(f"{name} must be a valid distribution of non-negative times")
+    return ScipyTruth(distribution)

@@ -1,0 +1,183 @@
+"""Quantities that depend on a whole draw of the distribution, as plain arrays.
+
+They see a posterior only through `values`, on a grid that is refined where the draws need it. Every survival curve
+falls, so its values at the ends of a cell bound the error there, whether it is smooth or a step function. A step
+function's grid has each event time and the float just before it, which makes those jumps exact.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bnpsim.arrays import Floats
+from bnpsim.data import SurvivalData
+from bnpsim.errors import InputError, require_number, require_positive
+
+if TYPE_CHECKING:
+    from bnpsim.posterior import Posterior
+
+_FIRST_CELLS = 16
+_MOST_JUMPS = 256
+_MOST_ROUNDS = 40
+_MOST_NEW_POINTS = 512
+_FURTHEST_QUANTILE = 64
+
+
+def restricted_mean(posterior: "Posterior", horizon: float, start: float = 0.0, tolerance: float = 2e-3) -> Floats:
+    """E[min(T, horizon) | T > start] = start + the integral of S(t) / S(start) up to the horizon, as (chain, draw).
+
+    By the trapezoid rule. Its absolute error, averaged over the draws, is at most `tolerance` times the mean
+    integral. That bound is the worst case: the error is usually a hundred times smaller.
+    """
+    if require_positive("horizon", horizon) <= _require_start(start):
+        raise InputError(f"the horizon, {horizon:g}, must come after the start, {start:g}")
+    require_positive("tolerance", tolerance)
+    grid = _Grid(posterior, start)
+    grid.add(np.linspace(start, horizon, _FIRST_CELLS + 1), jump_times(posterior, start, horizon))
+    for _ in range(_MOST_ROUNDS):
+        survival = np.exp(-grid.hazards)
+        widths, mean = np.diff(grid.times), survival.mean(axis=0)
+        bounds = widths * np.abs(np.diff(mean)) / 2
+        allowed = tolerance * np.trapezoid(mean, grid.times)
+        if not bounds.sum() > allowed:
+            break
+        # k pieces divide a cell's bound by k, so the fewest points are in proportion to its square root.
+        grid.split(np.sqrt(bounds) * np.sqrt(bounds).sum() / allowed)
+    weights = np.append(widths, 0) + np.append(0, widths)
+    return start + (survival * weights).sum(axis=1).reshape(posterior.chains, posterior.draws) / 2
+
+
+def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: float = 0.05) -> Floats:
+    """The first time at which P(T <= t | T > start) reaches p, as (chain, draw).
+
+    Each draw's crossing is bracketed, and interpolated in H. The mean width of the brackets is at most `tolerance`
+    times the spread of the crossings, both on the log scale. A crossing at an event time is exact. One that is more
+    than 64 times as late as the last observation (or than 64, for a prior) is returned as infinite.
+    """
+    if not 0 < require_number("p", p) < 1:
+        raise InputError(f"p must lie between 0 and 1, not {p!r}")
+    require_positive("tolerance", tolerance)
+    level = -np.log1p(-p)
+    last = max(1.0 if posterior.data is None else float(posterior.data.time.max()), 2 * _require_start(start)) or 1.0
+    grid = _Grid(posterior, start)
+    grid.add(np.linspace(start, last, _FIRST_CELLS + 1))
+    while (grid.hazards[:, -1] < level).any() and grid.times[-1] < _FURTHEST_QUANTILE * last:
+        grid.add(grid.times[-1] * np.array([1.25, 1.5, 2.0]))
+    crossings = np.where(grid.hazards[:, 0] >= level, start, np.inf)
+    inside = np.flatnonzero((grid.hazards[:, 0] < level) & (grid.hazards[:, -1] >= level))
+    for _ in range(_MOST_ROUNDS if len(inside) else 0):
+        cell = np.argmax(grid.hazards >= level, axis=1)[inside] - 1
+        before, after = grid.hazards[inside, cell], grid.hazards[inside, cell + 1]
+        left, right = grid.times[cell], grid.times[cell + 1]
+        jumped = right == np.nextafter(left, np.inf)
+        share = np.where(np.isinf(after), 0.5, (level - before) / (after - before))
+        crossings[inside] = np.where(jumped, right, left + share * (right - left))
+        widths = (right - left) / (right - start)
+        spread = np.log(crossings[inside] - start + np.finfo(float).tiny).std()
+        allowed = tolerance * np.clip(spread, 1e-6, 1)
+        jumps = np.setdiff1d(jump_times(posterior, left.min(), right.max()), grid.times)
+        if widths.mean() <= allowed and not (len(jumps) and len(grid.times) < _MOST_JUMPS):
+            break
+        bounds = np.bincount(cell, widths, len(grid.times) - 1) / len(inside)
+        grid.split(np.minimum(np.sqrt(bounds) * np.sqrt(bounds).sum() / allowed, _FIRST_CELLS), jumps)
+    return crossings.reshape(posterior.chains, posterior.draws)
+
+
+def simultaneous_band(values: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
+    """The narrowest band of order statistics that wholly holds `level` of the draws (Besag et al. 1995).
+
+    `values` has time as its last axis. The band holds at those times, and needs many more draws than times.
+    """
+    if not 0 < require_number("level", level) < 1:
+        raise InputError(f"level must lie between 0 and 1, not {level!r}")
+    ordered = np.sort(values.reshape(-1, values.shape[-1]).T, axis=1)
+    size = ordered.shape[1]
+    # A draw's depth is how many order statistics can be cut from each side before it leaves the band.
+    depth = np.full(size, size)
+    for column, row in zip(values.reshape(size, -1).T, ordered, strict=True):
+        from_below, from_above = np.searchsorted(row, column, "right"), size - np.searchsorted(row, column, "left")
+        depth = np.minimum(depth, np.minimum(from_below, from_above) - 1)
+    cut = min(np.sort(depth)[size - int(np.ceil(level * size))], (size - 1) // 2)
+    return ordered[:, cut], ordered[:, size - 1 - cut]
+
+
+def log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
+    """Each subject's log likelihood, as (chain, draw, subject): event * log h(time) - H(time) + H(entry).
+
+    A step function has no density, so an event has the log of the probability of its exact time instead.
+    """
+    if data.covariate_matrix is None:
+        return _log_likelihood(posterior, data)
+    result = np.empty((posterior.chains, posterior.draws, len(data)))
+    for row in np.unique(data.covariate_matrix, axis=0):
+        alike = (data.covariate_matrix == row).all(axis=1)
+        result[..., alike] = _log_likelihood(posterior.given(row), data[alike])
+    return result
+
+
+def _log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
+    result = -posterior.values("cumulative_hazard", data.time)
+    events = data.time[data.event]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if len(events) and posterior.has_density:
+            result[..., data.event] += np.log(posterior.values("hazard", events))
+        elif len(events):
+            before = np.where(events > 0, posterior.values("cumulative_hazard", np.nextafter(events, 0)), 0.0)
+            jump = np.log(-np.expm1(result[..., data.event] + before))
+            result[..., data.event] = np.where(np.isinf(before), -np.inf, jump - before)
+        if data.entry is not None:
+            result += posterior.values("cumulative_hazard", data.entry)
+    return result
+
+
+def cumulative_hazard_since(posterior: "Posterior", times: Floats, start: float) -> Floats:
+    """-log P(T > t | T > start), as (chain, draw, time). A start of 0 conditions on nothing."""
+    if not start:
+        return posterior.values("cumulative_hazard", times)
+    hazards = posterior.values("cumulative_hazard", np.append(start, np.maximum(times, start)))
+    if np.isinf(hazards[..., 0]).any():
+        raise InputError(f"in some draws nobody survives to {start:g}; condition on an earlier time")
+    return hazards[..., 1:] - hazards[..., :1]
+
+
+def jump_times(posterior: "Posterior", after: float, until: float, most: int = _MOST_JUMPS) -> Floats:
+    """The event times in (after, until] at which every draw jumps, and the float before each, in order.
+
+    Where there are more than `most`, only those that hold over 1 / `most` of the events.
+    """
+    data = posterior.data
+    if posterior.has_density or data is None:
+        return np.empty(0)
+    times, counts = np.unique(data.time[data.event & (data.time > after) & (data.time <= until)], return_counts=True)
+    if len(times) > most:
+        times = times[counts * most > counts.sum()]
+    return np.union1d(np.nextafter(times, 0), times)
+
+
+def _require_start(start: float) -> float:
+    if require_number("start", start) < 0:
+        raise InputError(f"start must not be negative, not {start!r}")
+    return start
+
+
+class _Grid:
+    """Increasing times, and every draw's cumulative hazard at them as (draw, time)."""
+
+    def __init__(self, posterior: "Posterior", start: float) -> None:
+        self.posterior, self.start = posterior, start
+        self.times = np.empty(0)
+        self.hazards = np.empty((posterior.chains * posterior.draws, 0))
+
+    def add(self, *more: Floats) -> None:
+        new = np.setdiff1d(np.concatenate(more), self.times)
+        if len(new):
+            values = cumulative_hazard_since(self.posterior, new, self.start).reshape(-1, len(new))
+            times = np.append(self.times, new)
+            order = np.argsort(times)
+            self.times, self.hazards = times[order], np.hstack([self.hazards, values]).take(order, axis=1)
+
+    def split(self, pieces: Floats, *more: Floats) -> None:
+        """Cut each cell into about so many equal pieces, as far as one round's budget goes."""
+        counts = np.ceil(pieces * min(1.0, _MOST_NEW_POINTS / max(pieces.sum(), 1.0))).astype(int)
+        cells = np.flatnonzero(counts > 1)
+        self.add(np.empty(0), *(np.linspace(*self.times[k : k + 2], counts[k] + 1)[1:-1] for k in cells), *more)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, require_number
+from bnpsim.truths.tabulation import invert_increasing
 
 
 class Truth(ABC):
@@ -20,9 +21,14 @@ class Truth(ABC):
     @abstractmethod
     def cumulative_hazard(self, t: Floats) -> Floats: ...
 
-    @abstractmethod
     def inverse_cumulative_hazard(self, level: Floats) -> Floats:
         """The first time at which H reaches `level`."""
+        return invert_increasing(self.cumulative_hazard, np.asarray(level, dtype=float))
+
+    @property
+    def knots(self) -> Floats:
+        """The times at which the hazard is known to jump or bend."""
+        return np.empty(0)
 
     def survival(self, t: ArrayLike) -> Floats:
         return np.exp(-self.cumulative_hazard(np.asarray(t, dtype=float)))
@@ -65,3 +71,25 @@ def as_truth(name: str, value: object) -> Truth:
     if not distribution.support()[0] >= 0:
         raise InputError(f"{name} must be a valid distribution of non-negative times")
     return ScipyTruth(distribution)
+
+
+def store_numbers(truth: Truth, name: str, increasing: bool = False) -> Floats:
+    """Check that the field `name` lists non-negative numbers, and store it as a tuple so that truths hash."""
+    given = getattr(truth, name)
+    if not isinstance(given, list | tuple | np.ndarray):
+        raise InputError(f"{name} must be a list of numbers, not {given!r}")
+    numbers = np.array([require_number(f"each of {name}", item) for item in given])
+    if np.any(numbers < 0):
+        raise InputError(f"{name} must not be negative: {given!r}")
+    if increasing and np.any(np.diff(numbers, prepend=0) <= 0):
+        raise InputError(f"{name} must be positive and increasing: {given!r}")
+    object.__setattr__(truth, name, tuple(numbers.tolist()))
+    return numbers
+
+
+def store_steps(truth: Truth) -> Floats:
+    """Check and store the fields `breaks` and `levels` of a step function, and return the levels."""
+    breaks, levels = store_numbers(truth, "breaks", increasing=True), store_numbers(truth, "levels")
+    if len(levels) != len(breaks) + 1:
+        raise InputError(f"{len(breaks)} breaks need {len(breaks) + 1} levels, not {len(levels)}")
+    return levels

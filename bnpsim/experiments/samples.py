@@ -1,0 +1,48 @@
+"""Simulated data sets, and fits to them."""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bnpsim.censoring import Censoring, tune_censoring, typical_lifetimes
+from bnpsim.data import SurvivalData
+from bnpsim.experiments.contract import Spec, Streams
+from bnpsim.specs import build
+from bnpsim.truths.base import Truth
+
+Result = TypeVar("Result")
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Cache a function of JSON arguments, whose result the replicates of a cell share."""
+    cached = lru_cache(maxsize=128)(lambda text: function(*json.loads(text)))
+    return wraps(function)(lambda *arguments: cached(json.dumps(arguments, sort_keys=True)))
+
+
+@remembered
+def true_distribution(truth: Spec) -> Truth:
+    return build("truths", truth)
+
+
+@remembered
+def censoring_of(truth: Spec, censoring: Spec | None) -> Censoring:
+    if censoring is None:
+        return Censoring()
+    return tune_censoring(censoring, typical_lifetimes(true_distribution(truth)))
+
+
+def simulate(spec: Spec, streams: Streams) -> dict[str, np.ndarray]:
+    """`time` and `event` for `{truth, n, censoring}`; censoring is None or as `tune_censoring` takes it.
+
+    The streams leave out n and the censoring, so samples are nested in n, and censoring hides part of the same sample.
+    """
+    truth = spec["truth"]
+    lifetimes = true_distribution(truth).sample(spec["n"], streams("lifetimes", truth))
+    return censoring_of(truth, spec.get("censoring")).apply(lifetimes, streams("censoring", truth))
+
+
+def survival_data(dataset: Any) -> SurvivalData:
+    return SurvivalData(dataset["time"], dataset["event"])

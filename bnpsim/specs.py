@@ -1,16 +1,20 @@
 """Models, kernels, measures and truths as plain mappings: the form that study files and stored results use.
 
 `{type: some_name, ...}` in a family is the dataclass `SomeName` in the module `bnpsim.<family>.some_name`.
+`{type: python, file: ..., name: ..., ...}` is a class or a function in a user's file.
 """
 
 import dataclasses
+import inspect
 import pkgutil
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from bnpsim import own_parts
 from bnpsim.errors import InputError
 
 Spec = Mapping[str, Any]
@@ -33,6 +37,10 @@ def _find(family: str, name: str) -> type | None:
 
 def build(family: str, spec: Spec) -> Any:
     """The object that `spec` describes. An error begins with the path of keys to its cause."""
+    if own_parts.is_own(spec):
+        return _build_own(family, spec)
+    if family == "estimators":
+        raise InputError("needs type: python, with the file and the name of your function")
     if not isinstance(spec, Mapping) or not isinstance(spec.get("type"), str):
         raise InputError(f"needs a type, one of {', '.join(type_names(family))}")
     parameters = {key: value for key, value in spec.items() if key != "type"}
@@ -40,6 +48,27 @@ def build(family: str, spec: Spec) -> Any:
     if found is None:
         raise InputError(f"unknown type {spec['type']!r}; choose from {', '.join(type_names(family))}")
     return _construct(found, parameters)
+
+
+def _build_own(family: str | None, spec: Spec) -> Any:
+    """`family` is None for a parameter that is a plain function, such as gamma(x)."""
+    found = own_parts.load(spec.get("file"), spec.get("name"))
+    parameters = {key: value for key, value in spec.items() if key not in ("type", "file", "name")}
+    if isinstance(found, type) and dataclasses.is_dataclass(found):
+        return _construct(found, parameters)
+    if not callable(found):
+        raise InputError(f"name: {spec['name']} must be a function or a class")
+    arguments = 0 if isinstance(found, type) else 2 if family == "estimators" else 1
+    try:
+        inspect.signature(found).bind(*range(arguments), **parameters)
+    except TypeError as error:
+        raise InputError(f"{spec['name']}{inspect.signature(found)}: {error}") from None
+    if isinstance(found, type):
+        return found(**parameters)
+    if family in ("kernels", "models"):
+        raise InputError(f"name: {spec['name']} must be a class; a kernel subclasses bnpsim.kernels.SmoothKernel")
+    function = partial(found, **parameters)
+    return _construct(_find("truths", "hazard_function"), {"function": function}) if family == "truths" else function
 
 
 def _construct(cls: Any, parameters: Spec) -> Any:
@@ -59,6 +88,8 @@ def _build_parameter(key: str, value: Any) -> Any:
     if not isinstance(value, Mapping):
         return value
     try:
+        if own_parts.is_own(value):
+            return _build_own(PART_FAMILIES.get(key), value)
         if key in _UNTYPED_PARTS:
             return _construct(getattr(import_module("bnpsim.measures"), _UNTYPED_PARTS[key]), value)
         return build(PART_FAMILIES[key], value) if key in PART_FAMILIES else value

@@ -10,13 +10,18 @@ so that an edit to one stage reruns only that stage and the later ones:
     figures     draw(settings, catalogue, tables, rows) -> {name: Plot}
 
 `design` imports nothing heavy. `rows` has the cell's keys, `replicate`, `status` ("ok", "unconverged" or
-"failed"), the outcome's own keys, `metric` and `value`. The table with suffix "" is `<experiment>.csv`.
+"failed"), `message`, the outcome's own keys, `metric` and `value`. A failed replicate is one row with no metric.
+The table with suffix "" is `<experiment>.csv`.
+
+Two optional names bound memory. `summary.SPLIT_BY` lists cell keys across which nothing is compared: `summarize`
+is called once for each of their values. `figures.METRICS` lists the only metrics that `draw` needs in `rows`.
 """
 
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,6 +47,8 @@ class Catalogue:
 
     truths: Mapping[str, Spec]
     models: Mapping[str, Mapping[str, Spec]]
+    estimators: Mapping[str, Spec] = field(default_factory=dict)
+    folder: Path = Path()  # of the study file, against which its relative paths are read
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,3 @@
+from bnpsim.cli import main
+
+main()

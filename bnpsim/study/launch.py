@@ -1,0 +1,88 @@
+"""Starting Snakemake on a prepared run, and following it."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO
+
+from bnpsim.errors import InputError
+from bnpsim.study.fingerprints import PACKAGE
+from bnpsim.study.run import Run
+from bnpsim.study.settings import suggest
+
+# A wheel holds the workflow inside the package, and a checkout beside it.
+WORKFLOW_HOME = PACKAGE if (PACKAGE / "Snakefile").exists() else PACKAGE.parent
+
+
+def available_cores() -> int:
+    """Those of the allocation, not of the node."""
+    from dask.system import cpu_count
+
+    allocated = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
+    return min(int(cpu_count()), int(allocated)) if allocated.isdigit() else int(cpu_count())
+
+
+def find_profile(profile: str) -> Path:
+    bundled = WORKFLOW_HOME / "workflow" / "profiles"
+    for folder in (Path(profile), bundled / profile):
+        if any(folder.glob("config*.yaml")):
+            return folder.absolute()
+    names = [folder.name for folder in bundled.iterdir()]
+    raise InputError(f"--profile: {profile!r} is not a folder with a config.yaml{suggest(profile, names)}")
+
+
+def log_path(run: Run) -> Path:
+    return run.work / "snakemake.log"
+
+
+def launch(run: Run, options: Sequence[str], held: IO[str], show: Callable[[int, int], None]) -> bool:
+    """Run every job, calling `show` with the finished fits and jobs. Snakemake inherits the lock."""
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(WORKFLOW_HOME / "Snakefile")]
+    command += ["--config", f"work={run.work.relative_to(run.folder)}", "--nolock", "--keep-going"]
+    command += ["--scheduler", "greedy", "--drop-metadata", "--nocolor", *options]
+    environment = dict(os.environ)
+    paths = [str(Path(path).absolute()) for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
+    environment["PYTHONPATH"] = os.pathsep.join([*([] if WORKFLOW_HOME == PACKAGE else [str(WORKFLOW_HOME)]), *paths])
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", os.defpath)])
+    with log_path(run).open("wb") as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        child = subprocess.Popen(command, cwd=run.folder, env=environment, pass_fds=[held.fileno()], **streams)  # type: ignore[call-overload]
+    try:
+        while True:
+            try:
+                return bool(child.wait(0.25) == 0)
+            except subprocess.TimeoutExpired:
+                show(*_progress(run))
+    except BaseException:
+        _stop(child)
+        raise
+
+
+def _progress(run: Run) -> tuple[int, int]:
+    fits = sum(int(path.read_bytes() or 0) for path in run.work.glob("fit/*.progress"))
+    return fits, len(list(run.work.glob("*/*.done")))
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    """A terminal's Ctrl-C has reached the jobs too. A signal to this process alone has not."""
+    import psutil
+
+    try:
+        child.wait(1)
+    except subprocess.TimeoutExpired:
+        jobs = [job for job in psutil.Process(child.pid).children(recursive=True) if "scancel" not in job.name()]
+        child.send_signal(signal.SIGINT)
+        for job in jobs:
+            if job.is_running():
+                job.terminate()
+        child.wait()
+
+
+def job_errors(run: Run) -> list[str]:
+    """What failed jobs said: our own messages, or else the end of the log."""
+    logs = [log_path(run), *sorted((run.folder / ".snakemake" / "slurm_logs").rglob(f"*{run.work.name}*/*.log"))]
+    lines = [line for log in logs for line in log.read_text(errors="replace").splitlines()]
+    return list(dict.fromkeys(line for line in lines if line.startswith("bnpsim: ")))[:10] or lines[-40:]

@@ -1,0 +1,80 @@
+"""One experiment's tables and figures, as the content of each file."""
+
+import json
+from collections import defaultdict
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+
+from bnpsim.errors import InputError
+from bnpsim.study.plan import Plan, stage
+from bnpsim.study.rows import read_rows
+from bnpsim.study.store import FORMAT, read_json
+
+_PNG_DPI = 150
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _tables_path(folder: Path, experiment: str) -> Path:
+    """A copy for later steps, which keeps what CSV loses: the difference between a label "1" and a number."""
+    return folder / "store" / "tables" / f"{experiment}.json"
+
+
+def read_tables(folder: Path, experiment: str) -> dict[str, pd.DataFrame]:
+    tables = read_json(_tables_path(folder, experiment))["tables"]
+    return {suffix: pd.DataFrame(columns) for suffix, columns in tables.items()}
+
+
+def summarize(plan: Plan, folder: Path, experiment: str) -> dict[Path, bytes]:
+    summary, settings = stage(plan.kind(experiment), "summary"), plan.settings(experiment)
+    groups, parts = defaultdict(list), defaultdict(list)
+    for cell in plan.cells[experiment]:
+        groups[tuple(cell.keys.get(key) for key in getattr(summary, "SPLIT_BY", ()))].append(cell)
+    for cells in groups.values():
+        for suffix, table in summary.summarize(settings, plan.catalogue, read_rows(folder / "store", cells)).items():
+            parts[suffix].append(table)
+    tables = {suffix: _joined(found) for suffix, found in sorted(parts.items())}
+    columns = {suffix: table.to_dict("list") for suffix, table in tables.items()}
+    files = {_tables_path(folder, experiment): json.dumps({"format": FORMAT, "tables": columns}).encode()}
+    for suffix, table in tables.items():
+        files[folder / "tables" / f"{experiment}{'-' if suffix else ''}{suffix}.csv"] = as_csv(table)
+    return files
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Sorted by its keys, so that the order of the study file leaves no trace."""
+    table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    if "metric" not in table or table.empty:
+        return table
+    keys = list(table.columns[: table.columns.get_loc("metric") + 1])
+    return table.sort_values(keys, kind="stable", ignore_index=True, key=_sortable)
+
+
+def _sortable(column: pd.Series) -> pd.Series:
+    return column.astype(str) if column.dtype == object else column
+
+
+def draw(plan: Plan, folder: Path, experiment: str, only: str | None) -> dict[Path, bytes]:
+    figures = stage(plan.kind(experiment), "figures")
+    rows = read_rows(folder / "store", plan.cells[experiment], getattr(figures, "METRICS", None))
+    drawn = figures.draw(plan.settings(experiment), plan.catalogue, read_tables(folder, experiment), rows)
+    plots = {f"{experiment}-{name}": plot for name, plot in drawn.items()}
+    if only is not None:
+        if only not in plots:
+            raise InputError(f"there is no figure {only!r}; choose from {', '.join(plots)}")
+        plots = {only: plots[only]}
+    files = {}
+    for name, plot in plots.items():
+        pdf, png = BytesIO(), BytesIO()
+        plot.figure.savefig(png, format="png", dpi=_PNG_DPI)
+        # The layout is settled now, and no date is stored, so equal runs give equal files.
+        plot.figure.set_layout_engine("none")
+        plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        contents = {"pdf": pdf.getvalue(), "png": png.getvalue(), "csv": as_csv(plot.data)}
+        for suffix, content in {**contents, "txt": f"{plot.caption}\n".encode()}.items():
+            files[folder / "figures" / f"{name}.{suffix}"] = content
+    return files

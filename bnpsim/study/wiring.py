@@ -1,0 +1,81 @@
+"""What the Snakefile's rules ask about a run. A cluster job reads the Snakefile again, so this imports little."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bnpsim.errors import InputError
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@cache
+def _read_listing(work: str) -> dict[str, Any]:
+    listing: dict[str, Any] = json.loads(Path(work, "jobs.json").read_bytes())
+    return listing
+
+
+class Wiring:
+    """`bnpsim run` passes a prepared `work` folder. Plain `snakemake` passes a `study`, which is planned here."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        self._work, self._run = str(config.get("work", "")), None
+        self.distributed = False
+        # Dask supplies the parallelism, and a threaded BLAS would also change the last digits.
+        limits = " ".join(f"{name}=1" for name in _ONE_THREAD)
+        python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+        self.command = f"{limits} {python} -P -m bnpsim.study.job {{output:q}} {{threads}}"
+        if not workflow.is_main_process:
+            return
+        if not self._work:
+            try:
+                self._plan(workflow, config)
+            except (InputError, OSError) as error:
+                sys.exit(f"bnpsim: {error}")
+        self.distributed = self._listing(self._work)["distributed"]
+
+    def _plan(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        from bnpsim.study.run import lock, plan_file, prepare
+
+        if unknown := set(config) - {"study", "out", "figure"}:
+            raise InputError(f"unknown config key {min(unknown)!r}; name a study with --config study=FILE")
+        plan = plan_file(Path(str(config.get("study") or Path(workflow.basedir, "config", "config.yaml"))))
+        folder = Path(str(config.get("out", "results")), plan.study["name"])
+        executes = workflow.executor_plugin is not None and not workflow.dryrun
+        self._lock = lock(folder) if executes else None
+        on_cluster = workflow.executor_plugin is not None and workflow.non_local_exec and not workflow.dryrun
+        cores = None if on_cluster else workflow.resource_settings.cores or 1
+        self._run = prepare(plan, folder, cores, config.get("figure"))
+        self._work = str(self._run.work)
+        print(*self._run.describe(), sep="\n", file=sys.stderr)
+
+    def begin(self) -> None:
+        if self._run:
+            self._run.begin()
+
+    def _listing(self, work: str) -> dict[str, Any]:
+        return self._run.listing if self._run else _read_listing(work)
+
+    def _job(self, rule: str, wildcards: Any) -> Any:
+        return self._listing(wildcards.work)["jobs"][f"{rule}/{wildcards.name}"]
+
+    def jobs(self, wildcards: object) -> list[str]:
+        return [f"{self._work}/{target}.done" for target in self._listing(self._work)["jobs"]]
+
+    def targets(self, wildcards: object) -> list[str]:
+        """`bnpsim run` counts the failures itself."""
+        return [f"{self._work}/count_failures/0.done"] if self._run else self.jobs(wildcards)
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: [f"{wildcards.work}/{target}.done" for target in self._job(rule, wildcards)["after"]]
+
+    def threads(self, rule: str) -> Callable[[Any], int]:
+        return lambda wildcards: int(self._job(rule, wildcards)["threads"])
+
+    def need(self, rule: str, resource: str) -> Callable[[Any, int], int]:
+        """Each retry asks for twice as much."""
+        return lambda wildcards, attempt: int(self._job(rule, wildcards)[resource] * 2 ** (attempt - 1))

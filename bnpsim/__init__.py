@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from bnpsim import datasets as datasets
     from bnpsim import kernels as kernels
     from bnpsim import theory as theory
     from bnpsim import truths as truths
@@ -24,8 +25,11 @@ if TYPE_CHECKING:
     from bnpsim.models.mixture_hazard import MixtureHazard as MixtureHazard
     from bnpsim.models.proportional_hazards import ProportionalHazards as ProportionalHazards
     from bnpsim.posterior import Posterior as Posterior
+    from bnpsim.reading.survival import read_data as read_data
+    from bnpsim.storage import load as load
+    from bnpsim.study.results import load_study as load_study
 
-_SUBMODULES = ("kernels", "theory", "truths")
+_SUBMODULES = ("datasets", "kernels", "theory", "truths")
 _HOMES = {
     "BetaProcess": "models.beta_process",
     "ConvergenceWarning": "errors",
@@ -39,6 +43,9 @@ _HOMES = {
     "Posterior": "posterior",
     "ProportionalHazards": "models.proportional_hazards",
     "SurvivalData": "data",
+    "load": "storage",
+    "load_study": "study.results",
+    "read_data": "reading.survival",
 }
 
 

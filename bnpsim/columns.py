@@ -10,6 +10,7 @@ import pandas as pd
 from bnpsim.arrays import Flags, Floats, Ints
 from bnpsim.errors import InputError
 
+MAX_COVARIATES = 500
 _MOST_LISTED = 10
 _TRUTH_WORDS = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(("false", "f", "no", "n"), 0.0)
 
@@ -21,9 +22,11 @@ class Origin:
     records: Ints
     file: str | None = None
     file_rows: Ints | None = None
+    notes: tuple[str, ...] = ()
 
     def __getitem__(self, rows: Any) -> "Origin":
-        return Origin(self.records[rows], self.file, None if self.file_rows is None else self.file_rows[rows])
+        file_rows = None if self.file_rows is None else self.file_rows[rows]
+        return Origin(self.records[rows], self.file, file_rows, self.notes)
 
     def name(self, chosen: Flags) -> str:
         word = "row" if np.count_nonzero(chosen) == 1 else "rows"

@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnpsim.arrays import Flags, Floats
-from bnpsim.columns import Origin, as_column, as_events, as_numbers, counted, listed
+from bnpsim.columns import MAX_COVARIATES, Origin, as_column, as_events, as_numbers, counted, listed
 from bnpsim.errors import InputError
-
-if TYPE_CHECKING:
-    from bnpsim.formula import Design
+from bnpsim.formula import Design, Formula
 
 MAX_ROWS = 10_000_000
-MAX_COVARIATES = 500
 # Wide enough for a day found as the difference of two decimal years, far too narrow for any real clock.
 TIE_TOLERANCE = 1e-10
 
@@ -35,7 +32,7 @@ class SurvivalData:
     entry: Floats | None
     covariate_matrix: Floats | None
     covariate_names: tuple[str, ...]
-    design: "Design | None"
+    design: Design | None
     origin: Origin
 
     def __init__(
@@ -47,7 +44,7 @@ class SurvivalData:
         *,
         event_value: Any = None,
         origin: Origin | None = None,
-        design: "Design | None" = None,
+        design: Design | None = None,
     ) -> None:
         given = {"time": as_column("time", time)}
         given |= {name: as_column(name, v) for name, v in (("event", event), ("entry", entry)) if v is not None}
@@ -141,9 +138,9 @@ class SurvivalData:
     def notes(self) -> tuple[str, ...]:
         """What a user should know before reading a fit."""
         if not self.gaps:
-            return ()
+            return self.origin.notes
         spans = listed([f"({start:g}, {end:g}]" for start, end in self.gaps], most=5)
-        return (f"Nobody is at risk over {spans}, so the data say nothing about the hazard there.",)
+        return *self.origin.notes, f"Nobody is at risk over {spans}, so the data say nothing about the hazard there."
 
     def refuse_rows(self, faulty: Flags, reason: str) -> None:
         """Raise an error that names the faulty rows, if there are any."""
@@ -234,13 +231,11 @@ def _as_table(covariates: Any) -> pd.DataFrame:
     return table.set_axis(names, axis=1).infer_objects()
 
 
-def _as_covariates(table: pd.DataFrame, origin: Origin, design: "Design | None") -> tuple[Floats, Any, "Design | None"]:
+def _as_covariates(table: pd.DataFrame, origin: Origin, design: Design | None) -> tuple[Floats, Any, Design | None]:
     for name, column in table.items():
         origin.refuse(column.isna().to_numpy(), f"covariate {name} is missing")
     if any(dtype.kind not in "iufb" for dtype in table.dtypes):
-        from bnpsim.formula import Design
-
-        design = Design.of_all(table)
+        design = Design(Formula.adding(table.columns), table)
         table = design.matrix
     if table.shape[1] > MAX_COVARIATES:
         raise InputError(f"there are {table.shape[1]:,} covariates; the limit is {MAX_COVARIATES}")

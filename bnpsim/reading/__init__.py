@@ -1,0 +1,1 @@
+"""Survival data from files and DataFrames."""

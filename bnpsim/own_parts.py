@@ -72,6 +72,11 @@ def use(folder: Path, texts: Mapping[str, str], imported: Mapping[str, list[str]
         sys.meta_path.insert(0, _sources)
 
 
+def edition() -> object:
+    """What changes whenever the files in use do. A cache of built parts must have it in its key."""
+    return _sources
+
+
 def load(file: object, name: object) -> Any:
     """The class or function `name` in `file`."""
     if not isinstance(file, str) or not isinstance(name, str):

@@ -19,7 +19,7 @@ if find_spec("bnpsim.cli.fit"):
     from bnpsim.cli.fit import fit
 
     app.command()(fit)
-for command in (study.init, study.run, results.status, results.replay):
+for command in (study.init, study.run, results.status, results.replay, results.compare, results.keep, results.clean):
     app.command()(command)
 
 

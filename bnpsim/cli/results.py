@@ -8,6 +8,11 @@ import typer
 from bnpsim.cli.study import Out, StudyFile
 from bnpsim.errors import InputError
 
+Results = Annotated[Path, typer.Argument(help="The results folder of a finished study.")]
+Reference = Annotated[Path, typer.Option(metavar="DIR", help="A reference, or the results of another run.")]
+_DEFAULT = Path("results/default")
+_REFERENCE = Path("results/reference")
+
 
 def status(
     study: Annotated[Path | None, typer.Argument(help="A study file or results folder. [default: all in DIR]")] = None,
@@ -64,3 +69,53 @@ def replay(
     print(pd.DataFrame(list(outcome.rows)).to_csv(index=False), end="")
     if not outcome.converged:
         typer.echo("The chains did not converge.", err=True)
+
+
+def compare(results: Results = _DEFAULT, reference: Reference = _REFERENCE) -> None:
+    """Compare a run's tables with a reference's, within Monte Carlo error. Exits with 1 if they differ."""
+    from bnpsim.study.reference import compare_runs
+
+    found = compare_runs(results, reference)
+    for difference in found.differences[:40]:
+        print(difference)
+    if found.unjudged:
+        print(f"{found.unjudged:,} estimates are not equal, and have no Monte Carlo error to judge them by.")
+    print(f"{found.compared:,} estimates compared: {len(found.differences):,} differences beyond Monte Carlo error.")
+    if found.differences:
+        raise typer.Exit(1)
+
+
+def keep(
+    results: Results = _DEFAULT,
+    reference: Reference = _REFERENCE,
+    figure: Annotated[list[str] | None, typer.Option(help="Keep this figure too. May be repeated.")] = None,
+) -> None:
+    """Make a finished run the reference that `compare` uses."""
+    from bnpsim.study.reference import keep_reference
+
+    print(f"Kept {len(keep_reference(results, reference, figure or []))} files in {reference}.")
+
+
+def clean(
+    file: StudyFile,
+    out: Out = Path("results"),
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+) -> None:
+    """Delete the stored results that the study, as it now stands, does not use."""
+    import shutil
+
+    from bnpsim.study.run import leftovers, lock, plan_file
+
+    plan = plan_file(file)
+    folder = out / plan.study["name"]
+    if not (folder / "store").is_dir():
+        raise InputError(f"no study has run in {folder}")
+    with lock(folder):
+        paths = leftovers(plan, folder)
+        size = sum(file.stat().st_size for path in paths for file in path.rglob("*") if file.is_file())
+        what = f"{sum(path.parent.name == 'fits' for path in paths):,} unused cells and old files, {size / 1e6:,.1f} MB"
+        if not yes:
+            typer.confirm(f"Delete {what}, from {folder}?", abort=True)
+        for path in paths:
+            shutil.rmtree(path)
+    print(f"Deleted {what}.")

@@ -140,9 +140,28 @@ def _on_worker(work: Work, code: dict[str, str], libraries: dict[str, str], own_
     from threadpoolctl import threadpool_limits
 
     require_same_environment(code, libraries, "a Dask worker")
-    own_files.use()
     threadpool_limits(1)
-    return work(task)
+    with _serving(own_files):
+        return work(task)
+
+
+_turn = threading.Condition()
+_served: list[OwnFiles] = []
+
+
+@contextmanager
+def _serving(own_files: OwnFiles) -> Iterator[None]:
+    """A worker's threads share its modules, so studies with different Python files take turns."""
+    with _turn:
+        _turn.wait_for(lambda: all(other == own_files for other in _served))
+        own_files.use()
+        _served.append(own_files)
+    try:
+        yield
+    finally:
+        with _turn:
+            _served.pop()
+            _turn.notify_all()
 
 
 def require_same_environment(code: dict[str, str], libraries: dict[str, str], where: str) -> None:

@@ -110,7 +110,7 @@ def _experiment(entry: dict[str, Any], catalogue: Catalogue) -> tuple[str, Exper
     for key, items in values.items():
         if not isinstance(items, list):
             continue
-        if key in ("truths", "models", "estimators"):
+        if key in ("truths", "models"):
             known = getattr(catalogue, key)
             for name in items:
                 if name not in known:

@@ -1,5 +1,6 @@
 """Tables, figures and the report, each stamped with a hash of all that it was made from."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from bnpsim.study.plan import Plan
 from bnpsim.study.store import read_json, write_json
 
 AGGREGATE = "aggregate"
-_NO_NUMBERS = ("bnpsim.study.config", "bnpsim.cli")
 
 
 def step_keys(plan: Plan) -> dict[str, str]:
@@ -19,20 +19,17 @@ def step_keys(plan: Plan) -> dict[str, str]:
     for name, cells in plan.cells.items():
         entry, stages = plan.study["experiments"][name], f"bnpsim.experiments.{plan.kind(name)}"
         parts = {
-            family: {part: plan.study[family][part] for part in entry.get(family) or ()}
+            family: {part: spec for part, spec in plan.study[family].items() if json.dumps(part) in json.dumps(entry)}
             for family in ("truths", "models", "estimators")
         }
         stored = [(cell.keys, cell.folder, cell.replicates) for cell in cells]
-        code = closure([f"{stages}.summary", f"{stages}.design", "bnpsim.study.publish"], _LATER)
+        code = closure([f"{stages}.summary", f"{stages}.design", "bnpsim.study.publish"], ("bnpsim.plotting",))
         keys[f"summary-{name}"] = digest(entry, parts, stored, code)
-        keys[f"figures-{name}"] = digest(keys[f"summary-{name}"], closure([f"{stages}.figures"], _NO_NUMBERS))
+        keys[f"figures-{name}"] = digest(keys[f"summary-{name}"], closure([f"{stages}.figures"]))
     report_files = sorted(path for path in (PACKAGE / "report").rglob("*.*") if path.suffix != ".pyc")
     templates = [checksum(path.read_bytes()) for path in report_files if path.is_file()]
     keys[AGGREGATE] = digest(keys, plan.study, plan.package, plan.own_files.texts, plan.file, templates)
     return keys
-
-
-_LATER = (*_NO_NUMBERS, "bnpsim.plotting")
 
 
 def _stamp_path(folder: Path, step: str) -> Path:

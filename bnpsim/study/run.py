@@ -127,3 +127,10 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.0f} h"
+
+
+def leftovers(plan: Plan, folder: Path) -> list[Path]:
+    """What the study no longer needs: results of other settings, seeds or code, and the files of past runs."""
+    needed = {folder / "store" / name for cell in plan.all_cells() for name in (cell.folder, cell.data_folder) if name}
+    stored = {*folder.glob("store/fits/*"), *folder.glob("store/data/*")}
+    return sorted(stored - needed) + [path for name in ("previous", "work", ".snakemake") for path in folder.glob(name)]

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from bnpsim import functionals
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
@@ -107,6 +110,43 @@ class Posterior(ABC):
             ]
         tables = [summarize(name, self.values(name, times), as_times(times), level) for name in quantities]
         return pd.concat(tables, ignore_index=True)
+
+    def restricted_mean(self, horizon: float, covariates: Any = None, start: float = 0.0) -> xr.DataArray:
+        """E[min(T, horizon) | T > start], as (chain, draw)."""
+        source = self if covariates is None else self.given(covariates)
+        return self._labelled("restricted_mean", functionals.restricted_mean(source, horizon, start))
+
+    def quantile(self, p: float, covariates: Any = None, start: float = 0.0) -> xr.DataArray:
+        """The time by which a share p of those alive at `start` have had the event; infinite if far past the data."""
+        source = self if covariates is None else self.given(covariates)
+        return self._labelled("quantile", functionals.quantile(source, p, start))
+
+    def median(self, covariates: Any = None, start: float = 0.0) -> xr.DataArray:
+        return self.quantile(0.5, covariates, start).rename("median")
+
+    def log_likelihood(self, data: SurvivalData | None = None) -> xr.DataArray:
+        """Of each subject in the fitted data, or in `data`, as (chain, draw, subject)."""
+        data = self.data if data is None else data
+        if data is None:
+            raise InputError("a prior has no data, and so no log likelihood of its own")
+        return self._labelled("log_likelihood", functionals.log_likelihood(self, data))
+
+    def _labelled(self, name: str, values: Floats) -> xr.DataArray:
+        coordinates = {"chain": np.arange(self.chains), "draw": np.arange(self.draws)}
+        return xr.DataArray(values, coordinates, ("chain", "draw", "subject")[: values.ndim], name=name)
+
+    # The next three live in modules that build on this one, and change no draw.
+    def loo(self) -> Any:
+        """ArviZ's Pareto-smoothed leave-one-out. Of two fits to the same data, the higher `elpd` predicts better."""
+        return import_module("bnpsim.inference_data").loo(self)
+
+    def to_datatree(self, times: ArrayLike | None = None, log_likelihood: bool | None = None) -> xr.DataTree:
+        """For ArviZ: parameters, curves at `times`, the data, and by default the log likelihood if it is small."""
+        return import_module("bnpsim.inference_data").to_datatree(self, times, log_likelihood)
+
+    def save(self, path: str | Path, times: ArrayLike | None = None, overwrite: bool = False) -> Path:
+        """Write a netCDF file that `bnpsim.load` reopens, and in which ArviZ finds `to_datatree(times)`."""
+        return import_module("bnpsim.storage").save(self, path, times, overwrite)
 
     def __repr__(self) -> str:
         kind = "prior" if self.data is None else "posterior"

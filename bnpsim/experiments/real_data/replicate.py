@@ -1,0 +1,58 @@
+"""Fitting one model to every group."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnpsim.data import SurvivalData
+from bnpsim.errors import ConvergenceWarning
+from bnpsim.experiments.contract import Outcome, Spec, Streams
+from bnpsim.experiments.real_data.generate import COVARIATE
+from bnpsim.fitting.arms import choose_window, make_arms
+from bnpsim.fitting.curves import curves
+from bnpsim.fitting.estimates import estimates
+from bnpsim.specs import build
+
+STATISTICS = ["estimate", "mcse", "sd", "lower", "upper", "kaplan_meier", "extrapolated"]
+
+
+def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
+    """Rows of the metrics `estimates`, `curves` and `counts`: one for each `statistic` of each `quantity`."""
+    model, groups = build("models", spec["model"]), _groups(pd.DataFrame(dict(dataset)))
+    posteriors = {}
+    for label, data in groups.items():
+        # The times key the stream, not the file's name or the group's.
+        seed = streams("fit", spec["model"], hashlib.sha256(data.time.tobytes() + data.event.tobytes()).hexdigest())
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            posteriors[label] = model.fit(data, spec["draws"], spec["chains"], seed)
+    window, arms = choose_window(list(groups.values()), **spec["window"]), make_arms(posteriors)
+    counts = pd.DataFrame(
+        {"group": label, "quantity": "", "time": np.nan, "rows": len(data), "events": data.event.sum()}
+        for label, data in groups.items()
+    )
+    rows = [
+        *_long("estimates", estimates(arms, posteriors, window), STATISTICS),
+        *_long("curves", curves(arms, window).rename(columns={"curve": "quantity"}), ["estimate", "lower", "upper"]),
+        *_long("counts", counts, ["rows", "events"]),
+    ]
+    return Outcome(rows, all(posterior.converged for posterior in posteriors.values()))
+
+
+def _groups(frame: pd.DataFrame) -> dict[str, SurvivalData]:
+    names = {name: name.removeprefix(COVARIATE) for name in frame if name.startswith(COVARIATE)}
+    return {
+        str(label): SurvivalData(
+            rows["time"], rows["event"], rows.get("entry"), rows[list(names)].rename(columns=names) if names else None
+        )
+        for label, rows in frame.groupby("group", sort=False)
+    }
+
+
+def _long(metric: str, table: pd.DataFrame, statistics: list[str]) -> Iterator[dict[str, Any]]:
+    for line, row in enumerate(table.to_dict("records")):
+        keys = {"line": line, **{key: row[key] for key in ("group", "quantity", "time")}, "metric": metric}
+        yield from ({**keys, "statistic": name, "value": float(row[name])} for name in statistics)

@@ -1,0 +1,33 @@
+"""Tables and figures as the content of files."""
+
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PNG_DPI = 150
+_NUMBER = r"[-+](?:[0-9.]*(?:[eE][-+]?[0-9]+)?|inf)"
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    guarded = table.copy(deep=False)
+    for name, column in table.items():
+        if column.dtype.kind == "O":
+            text = column.astype(str)
+            live = text.str.match("[-+=@\t\r]", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
+            guarded[name] = column.astype(object).mask(live, "'" + text) if live.any() else column
+    return guarded.to_csv(index=False, lineterminator="\n").encode()
+
+
+def figure_files(figure: "Figure") -> dict[str, bytes]:
+    """The content of the `png` and the `pdf`. No date is stored, so equal runs give equal files."""
+    png, pdf = BytesIO(), BytesIO()
+    figure.savefig(png, format="png", dpi=_PNG_DPI)
+    # The layout is settled now, and would take as long again.
+    figure.set_layout_engine("none")
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}

@@ -1,0 +1,90 @@
+"""The integral over v > 0 of exp(-b v) prod(1 - exp(-a_i v)) / m(v): the likelihood's factor for tied events.
+
+Expanding the product cancels catastrophically, so this is the trapezoid rule in log v, which converges exponentially.
+"""
+
+import math
+
+import numpy as np
+
+from bnpsim.arrays import Floats, Ints
+from bnpsim.models.neutral.jumps import tangent
+from bnpsim.numerics import elementary
+from bnpsim.numerics.jit import callee, compiled
+
+# Nodes are taken this many at a time, to fill vector registers. The work array has shape (3, NODES).
+NODES = 16
+_FALL = 30.0
+_SAFE_PRODUCT = 128
+
+
+@callee
+def log_tie_integral(weights: Floats, log_weights: Floats, b: float, beta_family: bool, work: Floats) -> float:
+    deaths, total = len(weights), 0.0
+    for index in range(deaths):
+        total = elementary.accumulate(total, weights[index])
+    # The mode is between deaths / (b + total / 2) and (deaths + 1) / b.
+    start = math.log(deaths / (b + total / 2) if total < b else tangent(weights, 1, total, b, beta_family)[0])
+    step = 0.75 / math.sqrt(deaths + 6)
+    peak, area, values = -np.inf, 0.0, work[0]
+    for direction in (1, -1):
+        first = start - (step if direction < 0 else 0.0)
+        while True:
+            _log_integrand(weights, log_weights, b, beta_family, first, direction * step, work)
+            highest = peak
+            for node in range(NODES):
+                highest = max(highest, values[node])
+            area, peak = area * math.exp(peak - highest), highest
+            for node in range(len(values)):
+                area = elementary.accumulate(area, elementary.exp(values[node] - peak))
+            if not values[NODES - 1] > peak - _FALL:
+                break
+            first += direction * step * NODES
+    return peak + math.log(area * step)
+
+
+@callee
+def _log_integrand(
+    weights: Floats, log_weights: Floats, b: float, beta_family: bool, first: float, step: float, work: Floats
+) -> None:
+    """Put the logarithm of the integrand in log v, at first, first + step and so on, in work[0]."""
+    values, v, product = work[0], work[1], work[2]
+    log_middle = first + step * NODES / 2
+    middle = elementary.exp(log_middle)
+    for node in range(len(v)):
+        v[node] = elementary.exp(first + step * np.int32(node))
+        values[node] = -b * v[node]
+    # Each factor is divided by its rough size, so that many can share one logarithm.
+    log_sizes = 0.0
+    for start in range(0, len(weights), _SAFE_PRODUCT):
+        for node in range(len(v)):
+            product[node] = 1.0
+        if beta_family and start == 0:
+            for node in range(len(v)):
+                product[node] = -v[node] / (max(middle, 1.0) * elementary.expm1(-v[node]))
+            log_sizes += max(log_middle, 0.0)
+        for index in range(start, min(start + _SAFE_PRODUCT, len(weights))):
+            weight = weights[index]
+            scale = -1 / min(1.0, weight * middle)
+            log_sizes += min(0.0, log_weights[index] + log_middle)
+            for node in range(len(v)):
+                product[node] *= scale * elementary.expm1(-weight * v[node])
+        for node in range(len(v)):
+            values[node] += elementary.log(product[node])
+    for node in range(len(v)):
+        values[node] += log_sizes
+
+
+@compiled
+def log_tie_integrals(weights: Floats, first: Ints, deaths: Ints, b: Floats, beta_family: bool) -> Floats:
+    """For each group of deaths[j] subjects from first[j] on."""
+    integrals, log_weights, work = np.empty(len(b)), np.log(weights), np.empty((3, NODES))
+    for group in range(len(b)):
+        members = slice(first[group], first[group] + deaths[group])
+        integrals[group] = log_tie_integral(weights[members], log_weights[members], b[group], beta_family, work)
+    return integrals
+
+
+def log_unit_tie_integrals(deaths: Ints, b: Floats) -> Floats:
+    """For the gamma process and unit weights."""
+    return log_tie_integrals(np.ones(deaths.max(initial=0)), np.zeros_like(deaths), deaths, b, False)

@@ -1,0 +1,109 @@
+"""exp and log in plain arithmetic, so that a compiled loop over them runs on vector registers.
+
+A call to the C library stops that, and costs about four times as much. These are good to a few units in the
+last place. They do not handle NaN, and the logarithms need finite arguments above 1e-307.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from bnpsim.numerics.jit import inlined
+
+_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+# Adding this rounds to a whole number, which then sits in the low bits.
+_ROUNDER = 1.5 * 2.0**52
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
+_ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
+
+
+@intrinsic
+def _to_bits(context: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.int64))
+
+    return types.int64(types.float64), emit
+
+
+@intrinsic
+def _from_bits(context: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.float64))
+
+    return types.float64(types.int64), emit
+
+
+@intrinsic
+def _horner(context: Any, x: Any, coefficients: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.extract_value(arguments[1], 0)
+        for index in range(1, len(coefficients)):
+            product = builder.fmul(value, arguments[0], flags=["contract"])
+            value = builder.fadd(product, builder.extract_value(arguments[1], index), flags=["contract"])
+        return value
+
+    return types.float64(types.float64, coefficients), emit
+
+
+@intrinsic
+def _add_in_any_order(context: Any, total: Any, term: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=["reassoc"])
+
+    return types.float64(types.float64, types.float64), emit
+
+
+# Compiled code calls an intrinsic without its first argument, which a type checker cannot know.
+to_bits: Any = _to_bits
+from_bits: Any = _from_bits
+# polynomial(x, coefficients), with the highest power first.
+polynomial: Any = _horner
+# `total = accumulate(total, term)` lets a loop keep several partial sums at once.
+accumulate: Any = _add_in_any_order
+
+
+@inlined
+def _split_exp(x: float) -> tuple[float, float]:
+    """exp(x) as scale * (1 + excess), where scale is a power of two."""
+    x = -708.0 if x < -708.0 else 709.0 if x > 709.0 else x
+    rounded = x * (1 / math.log(2)) + _ROUNDER
+    power = rounded - _ROUNDER
+    rest = x - power * _LOG2_HIGH - power * _LOG2_LOW
+    return from_bits((to_bits(rounded) + 1023) << 52), rest + rest * rest * polynomial(rest, _EXP_SERIES)
+
+
+@inlined
+def exp(x: float) -> float:
+    """x is clipped to [-708, 709]."""
+    scale, excess = _split_exp(x)
+    return scale + scale * excess
+
+
+@inlined
+def expm1(x: float) -> float:
+    scale, excess = _split_exp(x)
+    return (scale - 1) + scale * excess
+
+
+@inlined
+def _log_near(x: float, x_minus_one: float) -> float:
+    power = (to_bits(x) - _ROOT_HALF_BITS) >> 52
+    excess = x_minus_one if power == 0 else from_bits(to_bits(x) - (power << 52)) - 1
+    ratio = excess / (2 + excess)
+    whole = from_bits(_ROUNDER_BITS + power) - _ROUNDER
+    return whole * math.log(2) + ratio * polynomial(ratio * ratio, _ATANH_SERIES)
+
+
+@inlined
+def log(x: float) -> float:
+    return _log_near(x, x - 1)
+
+
+@inlined
+def log1p(x: float) -> float:
+    return _log_near(1 + x, x)

@@ -34,10 +34,16 @@ class Censoring:
             return np.maximum(1 - t / self.scale, 0)
         return np.where(t <= self.scale, 1.0, 0.0)
 
-    def apply(self, lifetimes: Floats, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """The columns `time` and `event`. More lifetimes and the same stream give the same first rows."""
+    def apply(self, lifetimes: Floats, rng: np.random.Generator, rounding: float = 0.0) -> dict[str, np.ndarray]:
+        """The columns `time` and `event`. More lifetimes and the same stream give the same first rows.
+
+        With `rounding`, subjects are seen only at its multiples. Both times are rounded up before they are compared,
+        which keeps the censoring independent of the rounded lifetimes.
+        """
         uniform = 1 - rng.random(len(lifetimes))
         ends = self.scale * {"exponential": -np.log(uniform), "uniform": uniform}.get(self.scheme, 1.0)
+        if rounding:
+            lifetimes, ends = (rounding * np.ceil(times / rounding) for times in (lifetimes, ends))
         return {"time": np.minimum(lifetimes, ends), "event": lifetimes <= ends}
 
 

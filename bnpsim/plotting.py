@@ -103,7 +103,10 @@ def legend(figure: "Figure", columns: int | None = None) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= {text: handle for text, handle in zip(labels, handles, strict=True) if text not in entries}
     if entries:
-        fitting = max(1, int(figure.get_figwidth() / (0.6 + 0.062 * max(map(len, entries)))))
+        # Inches for each entry, widest first, so that any choice of columns fits.
+        widths = np.sort([0.55 + 0.06 * len(text) for text in entries])[::-1]
+        rows = math.ceil(len(entries) / max(1, np.searchsorted(widths.cumsum(), figure.get_figwidth())))
+        fitting = math.ceil(len(entries) / rows)
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns or fitting, fontsize=8, frameon=False
         )

@@ -1,13 +1,15 @@
 """Simulated data sets, and fits to them."""
 
 import json
+import math
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 import numpy as np
 
-from bnpsim.censoring import Censoring, tune_censoring, typical_lifetimes
+from bnpsim import own_parts
+from bnpsim.censoring import Censoring, last_well_observed, tune_censoring, typical_lifetimes
 from bnpsim.data import SurvivalData
 from bnpsim.experiments.contract import Spec, Streams
 from bnpsim.specs import build
@@ -17,9 +19,9 @@ Result = TypeVar("Result")
 
 
 def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Cache a function of JSON arguments, whose result the replicates of a cell share."""
-    cached = lru_cache(maxsize=128)(lambda text: function(*json.loads(text)))
-    return wraps(function)(lambda *arguments: cached(json.dumps(arguments, sort_keys=True)))
+    """Cache a function of JSON arguments, whose result the replicates of a cell share, until a user's file changes."""
+    cached = lru_cache(maxsize=128)(lambda edition, text: function(*json.loads(text)))
+    return wraps(function)(lambda *arguments: cached(own_parts.edition(), json.dumps(arguments, sort_keys=True)))
 
 
 @remembered
@@ -32,6 +34,13 @@ def censoring_of(truth: Spec, censoring: Spec | None) -> Censoring:
     if censoring is None:
         return Censoring()
     return tune_censoring(censoring, typical_lifetimes(true_distribution(truth)))
+
+
+@remembered
+def horizon_and_window(truth: Spec, censoring: Spec | None) -> tuple[float, float]:
+    """When a tenth of the subjects are still at risk, and how far distances are taken: that far under censoring."""
+    horizon = last_well_observed(true_distribution(truth), censoring_of(truth, censoring))
+    return horizon, math.inf if censoring is None else horizon
 
 
 def simulate(spec: Spec, streams: Streams) -> dict[str, np.ndarray]:

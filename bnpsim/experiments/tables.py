@@ -64,6 +64,19 @@ def spread(rows: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> p
     return wide.reindex(columns=list(metrics)).rename_axis(columns=None).reset_index()
 
 
+def estimates(rows: pd.DataFrame, target: str, keys: Sequence[str]) -> pd.DataFrame:
+    """Each replicate's `true_value` and `INTERVAL_PARTS` for a target. An infinite estimate is an undefined one."""
+    names = {f"{target}_{part}": part for part in INTERVAL_PARTS}
+    fits = spread(rows, [*keys, "true_value"], list(names)).rename(columns=names).astype({"true_value": float})
+    return fits.assign(**{part: fits[part].where(np.isfinite(fits[part])) for part in ("estimate", "se")})
+
+
+def with_errors(fits: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns `error`, `squared_error` and `coverage` to `estimates`."""
+    error = fits["estimate"] - fits["true_value"]
+    return fits.assign(error=error, squared_error=error**2, coverage=covers(fits))
+
+
 def stack(measures: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Results of `means`, by the name of their metric, as one table."""
     return pd.concat(measures, names=["metric"]).reset_index()
@@ -82,7 +95,7 @@ def performance(fits: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         "model_se": _root(means(fits, keys, fits["se"] ** 2)),
         "rmse": _root(means(fits, keys, error**2)),
         "coverage": coverage,
-        "width": means(fits, keys, fits["upper"] - fits["lower"]),
+        "width": means(fits, keys, (fits["upper"] - fits["lower"]).where(np.isfinite(fits["upper"]))),
     }
     table = stack(measures)
     return table[table["completed"] > 0]

@@ -1,0 +1,1 @@
+"""Does the posterior concentrate at the truth as one sample grows?"""

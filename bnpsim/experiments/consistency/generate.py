@@ -1,0 +1,5 @@
+"""Censored lifetimes, nested in n."""
+
+from bnpsim.experiments.samples import simulate
+
+__all__ = ["simulate"]

@@ -1,0 +1,1 @@
+"""Unobserved groups bend the hazard of the whole population. Does a mixture recover its density?"""

@@ -20,6 +20,7 @@ from bnpsim.errors import InputError
 Spec = Mapping[str, Any]
 # The family of each parameter that is itself a part.
 PART_FAMILIES = {"kernel": "kernels", "baseline": "models", "guess": "truths", "factor": "truths"}
+_BASES = {"kernels": "Kernel", "models": "Model", "truths": "Truth"}
 _UNTYPED_PARTS = {"measure": "GeneralizedGamma", "mass": "GammaPrior"}
 
 
@@ -54,6 +55,10 @@ def _build_own(family: str | None, spec: Spec) -> Any:
     """`family` is None for a parameter that is a plain function, such as gamma(x)."""
     found = own_parts.load(spec.get("file"), spec.get("name"))
     parameters = {key: value for key, value in spec.items() if key not in ("type", "file", "name")}
+    if isinstance(found, type) and family in _BASES:
+        base = getattr(import_module(f"bnpsim.{family}.base"), _BASES[family])
+        if not issubclass(found, base):
+            raise InputError(f"name: {spec['name']} must subclass {base.__module__}.{base.__name__}")
     if isinstance(found, type) and dataclasses.is_dataclass(found):
         return _construct(found, parameters)
     if not callable(found):

@@ -26,7 +26,7 @@ _QUEUE_WAIT = 3600
 
 @contextmanager
 def local(own_files: OwnFiles, cores: int) -> Iterator[Backend]:
-    """Processes, since a replicate's Python holds the GIL. Forked ones inherit this one's imports."""
+    """Processes, since a replicate's Python holds the GIL. They fork before any sampler is imported."""
     import dask.local
     import dask.multiprocessing
     from dask.callbacks import Callback

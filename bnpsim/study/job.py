@@ -3,15 +3,13 @@
 import sys
 import time
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
 from pathlib import Path
 
-from bnpsim import specs
 from bnpsim.errors import InputError
 from bnpsim.files import write_atomically
 from bnpsim.study import backends, outputs, tasks
-from bnpsim.study.fingerprints import require_same_code, typed_parts
-from bnpsim.study.plan import Plan, PlannedCell, stage
+from bnpsim.study.fingerprints import require_same_code
+from bnpsim.study.plan import Plan
 from bnpsim.study.schedule import Job, Span
 from bnpsim.study.store import gaps, list_pieces, read_json, split, write_piece
 
@@ -49,8 +47,6 @@ def _generate(plan: Plan, store: Path, spans: list[Span], threads: int) -> None:
         for cell, replicates in spans
         for part in split(replicates, max(1, _ROWS_IN_DATA_PIECE // max(1, cell.subjects)))
     ]
-    for kind in {cell.kind for cell, _ in spans}:
-        stage(kind, "generate")
     with backends.local(plan.own_files, threads) as run:
         run(tasks.generate, todo, lambda result: _keep(store, result))
 
@@ -81,8 +77,6 @@ def _fit(plan: Plan, store: Path, spans: list[Span], threads: int, progress_file
         progress.done = progress.total - sum(len(task.replicates) for task in todo)
         return _in_order(todo)
 
-    if not plan.execution.distributed:
-        _import_ahead([cell for cell, _ in spans])
     with backends.distributed(plan) if plan.execution.distributed else backends.local(plan.own_files, threads) as run:
         while todo := remaining():
             run(tasks.fit, todo, keep)
@@ -94,16 +88,6 @@ def _in_order(todo: list[tasks.Task]) -> list[tasks.Task]:
     openers = {task.cell.code: index for index, task in enumerate(todo)}
     chosen = set(openers.values())
     return [*(todo[index] for index in openers.values()), *(t for index, t in enumerate(todo) if index not in chosen)]
-
-
-def _import_ahead(cells: list[PlannedCell]) -> None:
-    """Once here, and not once in each forked worker."""
-    for cell in {cell.code: cell for cell in cells}.values():
-        stage(cell.kind, "replicate")
-        for key, spec in typed_parts(cell.fit):
-            if key == "model":
-                with suppress(Exception):  # the fit records it
-                    specs.build("models", spec)
 
 
 class _Progress:

@@ -62,8 +62,7 @@ class Plan:
 
     @property
     def catalogue(self) -> Catalogue:
-        parts = (self.study[family] for family in ("truths", "models", "estimators"))
-        return Catalogue(*parts, folder=Path(self.file).parent)
+        return Catalogue(self.study["truths"], self.study["models"], self.study["estimators"], Path(self.file).parent)
 
     def kind(self, experiment: str) -> str:
         return str(self.study["experiments"][experiment]["type"])

@@ -100,7 +100,7 @@ def _pair(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         values = table.reindex(columns=["estimate", "mcse", "completed", "failed"]).astype(float)
         return values.assign(present=True).set_axis(pd.MultiIndex.from_frame(labels))
 
-    return indexed(old).join(indexed(new), lsuffix="_old")
+    return indexed(old).add_suffix("_old").join(indexed(new))
 
 
 def _chance(pair: pd.DataFrame) -> pd.Series:

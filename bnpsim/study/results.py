@@ -16,7 +16,7 @@ from bnpsim.study.store import read_json
 
 def read_table(path: Path) -> pd.DataFrame:
     """Only an empty field is missing: a truth may be named "None"."""
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
 @dataclass(frozen=True, repr=False)

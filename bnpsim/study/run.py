@@ -100,7 +100,8 @@ def prepare(plan: Plan, folder: Path, cores: int | None, figure: str | None = No
     stale = {f"{step}-{name}" for name in refitted for step in ("summary", "figures")}
     stale |= {outputs.AGGREGATE} if stale else set()
     steps = [f"{step}-{name}" for name in experiments for step in ("summary", "figures")]
-    due, damaged = set(), list(survey.damaged)
+    due: set[str] = set()
+    damaged = list(survey.damaged)
     for step in steps if figure else [*steps, outputs.AGGREGATE]:
         changed = None if step in stale else outputs.damaged_files(folder, step, keys[step])
         damaged.extend(folder / name for name in changed or () if (folder / name).exists())

@@ -95,7 +95,7 @@ def data_to_store(plan: Plan, store: Path, missing: list[Span], discard: list[Pa
     for cell in plan.all_cells():
         sizes[cell.data_folder] = max(sizes.get(cell.data_folder, 1), cell.subjects)
     kept = plan.execution.stored_rows // max(1, sum(sizes[folder] for folder in everything))
-    spans = []
+    spans: list[Span] = []
     for folder, cell in _data_sets(missing).items():
         pieces = [piece for piece in list_pieces(store / folder, cell.replicates) if piece.path not in discard]
         spans.extend((cell, gap) for gap in gaps(range(min(kept, cell.replicates)), pieces))

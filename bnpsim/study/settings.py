@@ -25,12 +25,12 @@ class JobQueue(Strict):
 class Execution(Strict):
     """Where the fits run. Nothing here changes a number."""
 
-    job_minutes: float = Field(10, gt=0, le=1440)
-    job_cores: int = Field(4, ge=1, le=1024)
-    stored_rows: int = Field(20_000_000, ge=0)
+    job_minutes: float = Field(default=10, gt=0, le=1440)
+    job_cores: int = Field(default=4, ge=1, le=1024)
+    stored_rows: int = Field(default=20_000_000, ge=0)
     scheduler: str | None = None
     jobqueue: JobQueue | None = None
-    wait_seconds: float | None = Field(None, gt=0)
+    wait_seconds: float | None = Field(default=None, gt=0)
 
     @property
     def distributed(self) -> bool:

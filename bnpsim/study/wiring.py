@@ -6,9 +6,12 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bnpsim.errors import InputError
+
+if TYPE_CHECKING:
+    from bnpsim.study.run import Run
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -23,7 +26,8 @@ class Wiring:
     """`bnpsim run` passes a prepared `work` folder. Plain `snakemake` passes a `study`, which is planned here."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        self._work, self._run = str(config.get("work", "")), None
+        self._work = str(config.get("work", ""))
+        self._run: Run | None = None
         self.distributed = False
         # Dask supplies the parallelism, and a threaded BLAS would also change the last digits.
         limits = " ".join(f"{name}=1" for name in _ONE_THREAD)

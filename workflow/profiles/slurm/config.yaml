@@ -9,6 +9,12 @@ keep-going: true
 scheduler: greedy
 slurm-init-seconds-before-status-checks: 10
 
+# Snakemake would wait for ever on sacct where a cluster keeps no accounts.
+__use_yte__: true
+__definitions__:
+  - from subprocess import getstatusoutput
+slurm-status-command: ?"squeue" if getstatusoutput("sacct --noheader --jobs=1")[0] else "sacct"
+
 # Your site's account and partition, if its defaults will not do:
 # default-resources:
 #   slurm_account: my_project

@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Reference counts on array arguments would cost more than most of these functions' work.
 _CALLEE = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
+INLINE_OPTIONS = {**_CALLEE, "forceinline": True}
 
 
 def compiled(function: Function) -> Function:
@@ -51,7 +52,7 @@ def callee(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A `callee` that is copied into each caller, for the innermost loops."""
-    return cast(Function, numba.njit(forceinline=True, **_CALLEE)(function))
+    return cast(Function, numba.njit(**INLINE_OPTIONS)(function))
 
 
 @cache

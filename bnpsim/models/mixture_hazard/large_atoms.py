@@ -1,0 +1,254 @@
+"""Metropolis-Hastings moves on the large atoms.
+
+One atom, the driver, is born, dies or is perturbed. The data pin down the total weight nearby and its mean
+location, so helpers absorb the change to keep these fixed. A helper is the nearest atom on one side whose size
+passes a random bar, set relative to the driver's: the move then works alike at every scale.
+Densities are with respect to d(log J) d(location).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnpsim.arrays import Floats, Ints
+from bnpsim.models.mixture_hazard import backend
+from bnpsim.models.mixture_hazard.backend import Likelihood
+from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between
+from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
+from bnpsim.numerics.jit import callee, inlined
+from bnpsim.numerics.streams import below, exponential, normal, uniform
+
+BIRTH, DEATH, SHIFT, RESIZE, SHIFT_AND_RESIZE = range(5)
+# No helper; one that changes its jump; one that changes its jump and location; two that change their jumps.
+ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED = range(4)
+_ADD, _REMOVE, _KEEP = 1, -1, 0
+# Rows of the state's scratch array while a proposal is being built.
+_OLD, _NEW, _HELPER = range(3)
+
+
+class Proposals(NamedTuple):
+    recipes: Ints  # equally likely rows of (what the driver does, who helps)
+    deaths_per_birth: float  # in the recipes
+    birth_quantiles: Floats
+    log_size_span: float  # a newborn's size is log-uniform from the threshold up
+    full_attention: float  # a driver of smaller size is often passed over
+    location_steps: Floats
+    jump_steps: Floats
+    highest_bar: float
+
+
+@inlined
+def _attention(proposals: Proposals, atom: Record) -> float:
+    return min(1.0, math.sqrt(size_of(atom) / proposals.full_attention))
+
+
+@inlined
+def _slot_for(state: State, location: float) -> int:
+    slot, length = 0, state.tally[0].atoms
+    while length > 0:
+        half = length >> 1
+        slot += (length - half) * (state.atoms[slot + half].location < location)
+        length = half
+    return slot
+
+
+@inlined
+def _push(state: State, atom: Record, slot: int, action: int, jump: float) -> None:
+    """Add a change of `jump` at the atom's location to the proposal, which stays sorted."""
+    changes, position = state.changes, state.tally[0].changes
+    state.tally[0].changes += 1
+    while position and changes[position - 1].location > atom.location:
+        changes[position] = changes[position - 1]
+        position -= 1
+    changes[position] = atom
+    changes[position].slot, changes[position].count, changes[position].jump = slot, action, jump
+
+
+@inlined
+def _birth_odds(target: Target, proposals: Proposals, state: State, atom: Record, atoms_with_it: int) -> float:
+    """P(propose its death) / density(propose its birth)."""
+    birth = density_between(proposals.birth_quantiles, atom.location) / proposals.log_size_span
+    return proposals.deaths_per_birth * _attention(proposals, atom) / atoms_with_it / birth
+
+
+@inlined
+def _propose_driver(
+    target: Target, likelihood: Likelihood, proposals: Proposals, state: State, kind: int
+) -> tuple[float, int]:
+    """Fill the scratch rows of the old and the new driver. Return the proposal odds (0 to stop) and the old's slot.
+
+    A driver that is absent on one side of the move has the other side's location and no jump.
+    """
+    stream, count = state.stream, state.tally[0].atoms
+    old, new = state.scratch[_OLD], state.scratch[_NEW]
+    if kind == BIRTH:
+        if not backend.place(target, likelihood, new, draw_between(proposals.birth_quantiles, stream)):
+            return 0.0, -1
+        new.jump = target.threshold * math.exp(uniform(stream) * proposals.log_size_span) / new.exposure
+        state.scratch[_OLD] = new
+        old.jump = 0.0
+        return _birth_odds(target, proposals, state, new, count + 1), -1
+    slot = below(stream, count)
+    if count == 0 or uniform(stream) ** 2 * proposals.full_attention > size_of(state.atoms[slot]):
+        return 0.0, -1
+    state.scratch[_OLD] = state.scratch[_NEW] = state.atoms[slot]
+    if kind == DEATH:
+        new.jump = 0.0
+        could_be_born = size_of(old) < target.threshold * math.exp(proposals.log_size_span)
+        return could_be_born / _birth_odds(target, proposals, state, old, count), slot
+    step = below(stream, len(proposals.jump_steps))
+    if kind != RESIZE:
+        if not backend.place(target, likelihood, new, old.location + proposals.location_steps[step] * normal(stream)):
+            return 0.0, -1
+        new.jump *= backend.leverage(likelihood, old, old.location) / backend.leverage(likelihood, new, old.location)
+    if kind != SHIFT:
+        new.jump *= math.exp(proposals.jump_steps[step] * normal(stream))
+    return (size_of(new) > target.threshold) * _attention(proposals, new) / _attention(proposals, old), slot
+
+
+@inlined
+def _next_above(state: State, slot: int, direction: int, bar: float, driver: int) -> int:
+    """The first atom from `slot` on in this direction, other than the driver, whose size passes the bar; or -1."""
+    while 0 <= slot < state.tally[0].atoms:
+        if size_of(state.atoms[slot]) > bar and slot != driver:
+            return slot
+        slot += direction
+    return -1
+
+
+@inlined
+def _resize_helper(target: Target, state: State, slot: int, change: float, bar: float) -> float:
+    """Propose that a helper's jump changes. Return new jump / old jump, or 0 if it could not help the move back."""
+    helper = state.atoms[slot]
+    _push(state, helper, slot, _KEEP, change)
+    jump = helper.jump + change
+    return jump / helper.jump if jump * helper.exposure > max(bar, target.threshold) else 0.0
+
+
+@inlined
+def _propose_helpers(
+    target: Target, likelihood: Likelihood, proposals: Proposals, state: State, helping: int, driver: int
+) -> tuple[float, float]:
+    """Push the helpers' changes. Return the Jacobian (0 to stop) and the product of their new jumps over their old."""
+    atoms, old, new = state.atoms, state.scratch[_OLD], state.scratch[_NEW]
+    bar = uniform(state.stream) * proposals.highest_bar * max(size_of(old), size_of(new))
+    origin, sides = old.location, (min(old.location, new.location), max(old.location, new.location))
+    # What the driver takes, in total weight and in first moment about the origin.
+    new_weight = new.jump * backend.leverage(likelihood, new, origin)
+    weight, moment = (
+        new_weight - old.jump * backend.leverage(likelihood, old, origin),
+        new_weight * (new.location - origin),
+    )
+    before, after = min(old.slot, new.slot) - 1, max(old.slot, new.slot)
+
+    if helping == TWO_FIXED:
+        left, right = _next_above(state, before, -1, bar, driver), _next_above(state, after, 1, bar, driver)
+        if left < 0 or right < 0:
+            return 0.0, 1.0
+        from_right = (moment - weight * (atoms[left].location - origin)) / (
+            atoms[right].location - atoms[left].location
+        )
+        left_change = (from_right - weight) / backend.leverage(likelihood, atoms[left], origin)
+        right_change = -from_right / backend.leverage(likelihood, atoms[right], origin)
+        growth = _resize_helper(target, state, left, left_change, bar)
+        growth *= _resize_helper(target, state, right, right_change, bar)
+        return (1 / growth if growth else 0.0), growth
+
+    direction = 2 * below(state.stream, 2) - 1
+    slot = _next_above(state, after if direction > 0 else before, direction, bar, driver)
+    if slot < 0:
+        return 0.0, 1.0
+    helper, leverage = atoms[slot], backend.leverage(likelihood, atoms[slot], origin)
+    if helping == ONE_FIXED:
+        growth = _resize_helper(target, state, slot, -weight / leverage, bar)
+        return (1 / growth if growth else 0.0), growth
+
+    moved, held = state.scratch[_HELPER], helper.jump * leverage
+    location = origin + (held * (helper.location - origin) - moment) / (held - weight)
+    beyond = _next_above(state, slot + direction, direction, bar, driver)
+    # The move back must find the same helper.
+    same_side = location > sides[1] if direction > 0 else location < sides[0]
+    still_nearest = beyond < 0 or (atoms[beyond].location - location) * direction > 0
+    if not (held > weight and same_side and still_nearest and backend.place(target, likelihood, moved, location)):
+        return 0.0, 1.0
+    moved.jump = (held - weight) / backend.leverage(likelihood, moved, origin)
+    if not size_of(moved) > max(bar, target.threshold):
+        return 0.0, 1.0
+    _push(state, helper, slot, _REMOVE, -helper.jump)
+    _push(state, moved, _slot_for(state, location), _ADD, moved.jump)
+    return (held / (held - weight)) ** 2, moved.jump / helper.jump
+
+
+@inlined
+def _log_prior_ratio(target: Target, state: State, growth: float) -> float:
+    """Of nu, where `growth` is the product of all new jumps over the product of all old ones."""
+    total, born = 0.0, 0
+    for index in range(state.tally[0].changes):
+        change = state.changes[index]
+        total += change.count * change.log_base - change.rate * change.jump
+        born += change.count
+    if born:
+        total += born * (math.log(state.tally[0].mass) - target.log_normaliser)
+    return total - target.sigma * math.log(growth) if target.sigma else total
+
+
+@inlined
+def _make_changes(state: State) -> tuple[int, int]:
+    """Merge the changes into the atoms, and return the range of atoms rewritten."""
+    atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
+    start = source = np.int64(state.changes[0].slot)
+    length = 0
+    for index in range(tally.changes):
+        change = state.changes[index]
+        while source < change.slot:
+            merged[length] = atoms[source]
+            length, source = length + 1, source + 1
+        if change.count != _REMOVE:
+            merged[length] = change
+            merged[length].jump += atoms[source].jump if change.count == _KEEP else 0.0
+            length += 1
+        source += change.count != _ADD
+    born = start + length - source
+    if born > 0:
+        for index in range(tally.atoms - 1, source - 1, -1):
+            atoms[index + 1] = atoms[index]
+    elif born < 0:
+        for index in range(source, tally.atoms):
+            atoms[index - 1] = atoms[index]
+    for index in range(length):
+        atoms[start + index] = merged[index]
+    tally.atoms += born
+    return start, start + length
+
+
+@callee
+def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposals, state: State, moves: int) -> None:
+    old, new, tally = state.scratch[_OLD], state.scratch[_NEW], state.tally[0]
+    for _ in range(moves):
+        recipe = below(state.stream, len(proposals.recipes))
+        kind, helping = proposals.recipes[recipe, 0], proposals.recipes[recipe, 1]
+        odds, driver = _propose_driver(target, likelihood, proposals, state, kind)
+        if not odds > 0:
+            continue
+        new.slot = driver if kind in (DEATH, RESIZE) else _slot_for(state, new.location)
+        old.slot = new.slot if kind == BIRTH else driver
+        tally.changes, growth = 0, 1.0
+        if helping != ALONE:
+            jacobian, growth = _propose_helpers(target, likelihood, proposals, state, helping, driver)
+            if not jacobian > 0:
+                continue
+            odds *= jacobian
+        if kind == RESIZE:
+            _push(state, old, driver, _KEEP, new.jump - old.jump)
+        if kind not in (RESIZE, BIRTH):
+            _push(state, old, driver, _REMOVE, -old.jump)
+        if kind not in (RESIZE, DEATH):
+            _push(state, new, new.slot, _ADD, new.jump)
+        growth *= (new.jump or 1.0) / (old.jump or 1.0)
+        log_odds = math.log(odds) + _log_prior_ratio(target, state, growth) + backend.log_ratio(likelihood, state)
+        if log_odds > -exponential(state.stream):
+            if tally.atoms + 2 >= len(state.atoms):
+                raise MemoryError("the sampler has run out of room for large atoms")
+            start, stop = _make_changes(state)
+            backend.accept(likelihood, state, start, stop)

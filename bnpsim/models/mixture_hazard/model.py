@@ -1,0 +1,118 @@
+"""The model's parameters, and the way from data to draws."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from bnpsim.arrays import Floats
+from bnpsim.data import SurvivalData
+from bnpsim.errors import InputError
+from bnpsim.kernels import Kernel, SmoothKernel, StepKernel, WeibullWindow
+from bnpsim.mcmc import Progress, run_until_converged
+from bnpsim.measures import GammaPrior, GeneralizedGamma
+from bnpsim.models.base import Model
+from bnpsim.models.mixture_hazard.default_measure import default_measure
+from bnpsim.models.mixture_hazard.posterior import MixtureHazardPosterior
+from bnpsim.models.mixture_hazard.remainder import CELL, plan_remainder
+from bnpsim.models.mixture_hazard.sampler import Sampler
+from bnpsim.models.mixture_hazard.smooth_terrain import SmoothTerrain
+from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
+from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.numerics.streams import new_keys
+
+MAX_THINNING = 64
+_MONITORED_QUANTILES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0)
+
+
+@dataclass(frozen=True)
+class MixtureHazard(Model[MixtureHazardPosterior]):
+    """h(t) = int k(t, x) mu(dx), for a kernel k and a generalized gamma measure mu.
+
+    The default kernel follows a hazard of any shape. The default measure is a weak gamma measure.
+    """
+
+    kernel: Kernel = WeibullWindow()  # noqa: RUF009 (immutable)
+    measure: GeneralizedGamma | None = None
+
+    posterior_class: ClassVar[type[MixtureHazardPosterior]] = MixtureHazardPosterior
+    uses_entry: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, StepKernel | SmoothKernel):
+            raise InputError(
+                f"kernel must be one of bnpsim.kernels, or a SmoothKernel of your own, not {self.kernel!r}"
+            )
+        if not isinstance(self.measure, GeneralizedGamma | None):
+            raise InputError(f"measure must be a GeneralizedGamma, not {self.measure!r}")
+
+    def with_defaults(self, data: SurvivalData | None) -> Self:
+        kernel = self.kernel.with_defaults(data)
+        return replace(self, kernel=kernel, measure=self.measure or default_measure(kernel, data))
+
+    def _fit(
+        self, data: SurvivalData, draws: int, chains: int, rng: np.random.Generator, progress: Progress
+    ) -> MixtureHazardPosterior:
+        terrain = self._terrain(data)
+        sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
+
+        def run(length: int, thinning: int) -> MixtureHazardPosterior:
+            arrays = {**fixed, **sampler.draw(length, thinning), "keys": new_keys(rng, chains * length)}
+            return MixtureHazardPosterior(self, data, chains, length, arrays)
+
+        times = self._monitored_times(data)
+        posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, MAX_THINNING)
+        return replace(posterior, convergence=convergence, notes=self._notes())
+
+    def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> MixtureHazardPosterior:
+        assert self.measure is not None
+        total, mass = chains * draws, self.measure.mass
+        arrays = {
+            "keys": new_keys(rng, total),
+            "mass": rng.gamma(mass.shape, 1 / mass.rate, total)
+            if isinstance(mass, GammaPrior)
+            else np.full(total, 1.0 * mass),
+            "locations": np.empty(0),
+            "jumps": np.empty(0),
+            "starts": np.zeros(total + 1, np.int64),
+            "pooled": np.empty((total, 0)),
+            "plan": np.empty((0, len(CELL))),
+        }
+        if isinstance(self.kernel, SmoothKernel):
+            arrays |= _remainder_arrays(SmoothTerrain(self.kernel, self.measure, None))
+        return MixtureHazardPosterior(self, None, chains, draws, arrays)
+
+    def _terrain(self, data: SurvivalData) -> Terrain:
+        assert self.measure is not None
+        if isinstance(self.kernel, SmoothKernel):
+            return SmoothTerrain(self.kernel, self.measure, data)
+        assert isinstance(self.kernel, StepKernel)
+        name, silent_at_start = type(self.kernel).__name__, self.kernel.window.lead == 0
+        impossible = ((data.time == 0) & silent_at_start) | (self.kernel.clock_rate(data.time) == 0)
+        data.refuse_rows(
+            data.event & impossible, f"under {name} the hazard starts at 0, so an event there has no likelihood"
+        )
+        return StepTerrain(self.kernel, self.measure, data)
+
+    def _monitored_times(self, data: SurvivalData) -> Floats:
+        times = data.time[data.event] if data.event.any() else data.time
+        quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES), data.time.max())
+        return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)
+
+    def _notes(self) -> tuple[str, ...]:
+        if isinstance(self.kernel, WeibullWindow) and self.kernel.origin:
+            return (f"Curves are for a subject who is alive at time {self.kernel.origin:g}, the kernel's origin.",)
+        return ()
+
+
+def _remainder_arrays(terrain: Terrain) -> dict[str, np.ndarray]:
+    plan = plan_remainder(terrain.cells, float(terrain.measure.sigma), terrain.threshold, terrain.strips_used())
+    return {"plan": plan.view(float).reshape(len(plan), -1), **terrain.layout()}
+
+
+def _monitor(posterior: MixtureHazardPosterior, times: Floats) -> dict[str, Floats]:
+    monitored = {name: draws.to_numpy() for name, draws in posterior.parameters().items()}
+    for quantity in ("hazard", "cumulative_hazard"):
+        values = posterior.values(quantity, times)
+        monitored |= {f"{quantity} at {time:g}": values[..., index] for index, time in enumerate(times)}
+    return monitored

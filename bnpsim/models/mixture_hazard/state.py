@@ -1,0 +1,103 @@
+"""The split sampler's target and its state.
+
+With exposure K(x) = sum_i [W_(Y_i)(x) - W_(e_i)(x)] and rate b = gamma + K, an atom (J, x) has size J K(x): the
+number of events that it is expected to explain. Split the measure at a size c.
+
+- Large atoms are finitely many. They are explicit, and which events they explain is summed out.
+- Small atoms are integrated out, except those that explain an event. These are the clusters of an urn.
+
+With nu(J, x) = mass * lambda(x) J^(-1-sigma) exp(-b(x) J) / Gamma(1-sigma), and h_L the large atoms' hazard,
+the exact posterior is, for every c,
+
+    prod_(large atoms) nu  *  prod_(events outside the urn) h_L(Y_i)  *  prod_(clusters) nu prod_(members) J k(Y_i, x).
+
+Events are numbered in order of time. A location is x, or log x for a log-spaced kernel.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnpsim.arrays import Floats, Ints, Keys
+from bnpsim.numerics.jit import inlined
+
+Record = Any  # one element of a structured array
+Records = np.ndarray
+
+ATOM = np.dtype(
+    [
+        ("location", "f8"),
+        ("jump", "f8"),
+        ("exposure", "f8"),
+        ("rate", "f8"),
+        ("log_base", "f8"),
+        ("level", "f8"),  # step kernels: the decayed sum of the jumps up to this one
+        ("first", "i4"),  # step kernels: it covers the events first, ..., last - 1
+        ("last", "i4"),
+        ("count", "i4"),  # a cluster's members; in a change, +1 to add an atom, -1 to remove one, 0 to resize one
+        ("slot", "i4"),  # in a change, the position among the large atoms; for a cluster, its cell or -1
+    ]
+)
+TALLY = np.dtype(
+    [("atoms", "i8"), ("changes", "i8"), ("clusters", "i8"), ("vacancies", "i8"), ("members", "i8"), ("mass", "f8")]
+)
+OUTSIDE = -1
+
+
+class Target(NamedTuple):
+    sigma: float
+    threshold: float
+    events: int
+    log_normaliser: float  # log Gamma(1 - sigma)
+    gamma_nodes: Floats  # gamma is linear between these locations, or constant if there is one
+    gamma_values: Floats
+    mass_shape: float  # given the atoms, mass is Gamma(mass_shape + their number, mass_rate); 0 if it is fixed
+    mass_rate: float
+
+
+class State(NamedTuple):
+    stream: Keys
+    tally: Records  # one TALLY: how much of each array is in use
+    atoms: Records  # sorted by location
+    changes: Records  # a proposal, sorted by location
+    scratch: Records
+    clusters: Records  # those with count 0 are vacant
+    vacancies: Ints
+    members: Ints  # the events in the urn
+    owner: np.ndarray  # each event's cluster, or OUTSIDE
+
+
+def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
+    """`room` bounds the large atoms. Memory that is never touched costs nothing."""
+    tally = np.zeros(1, TALLY)
+    tally["mass"] = mass
+    atoms, scratch, clusters = np.empty(room, ATOM), np.empty(room, ATOM), np.empty(room + events, ATOM)
+    vacancies, members = np.empty(room + events, np.int64), np.empty(events, np.int64)
+    owner = np.full(events, OUTSIDE, np.int32)
+    return State(stream, tally, atoms, np.empty(8, ATOM), scratch, clusters, vacancies, members, owner)
+
+
+@inlined
+def size_of(atom: Record) -> float:
+    return atom.jump * atom.exposure
+
+
+@inlined
+def count_below(values: Floats, start: int, stop: int, bound: float) -> int:
+    """The first index in start, ..., stop whose value is at least `bound`, by bisection without branches."""
+    length = stop - start
+    while length > 0:
+        half = length >> 1
+        start += (length - half) * (values[start + half] < bound)
+        length = half
+    return start
+
+
+@inlined
+def gamma_at(target: Target, location: float) -> float:
+    nodes, values = target.gamma_nodes, target.gamma_values
+    if len(nodes) == 1:
+        return values[0]
+    right = count_below(nodes, 1, len(nodes) - 1, location)
+    share = min(max((location - nodes[right - 1]) / (nodes[right] - nodes[right - 1]), 0.0), 1.0)
+    return values[right - 1] + share * (values[right] - values[right - 1])

@@ -1,0 +1,106 @@
+"""Set-up for a step kernel. Times are on the kernel's clock."""
+
+import numpy as np
+from scipy import special
+
+from bnpsim.arrays import Floats, Ints
+from bnpsim.data import SurvivalData
+from bnpsim.kernels import StepKernel
+from bnpsim.measures import GeneralizedGamma
+from bnpsim.models.mixture_hazard.jumps import OMITTED_VARIANCE, strips_for
+from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
+from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
+from bnpsim.models.mixture_hazard.state import ATOM
+from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
+from bnpsim.models.mixture_hazard.subdivision import subdivide
+from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.numerics.jit import compiled
+
+# log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
+CELL_TOLERANCE = 0.03
+
+
+class StepTerrain(Terrain):
+    def __init__(self, kernel: StepKernel, measure: GeneralizedGamma, data: SurvivalData) -> None:
+        self.measure, self._window = measure, kernel.window
+        height, decay, lead, lag = map(float, self._window)
+        self._event_times = kernel.clock(np.sort(data.time[data.event]))
+        self.events = len(self._event_times)
+        entries = np.zeros(len(data)) if data.entry is None else kernel.clock(np.sort(data.entry))
+        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self._event_times, decay)
+        last = knots["time"][-1]
+        buckets_per_time = len(knots) / last if last else 0.0
+        crowding = np.bincount((knots["time"] * buckets_per_time).astype(np.int64), minlength=len(knots) + 1)
+        bucket_starts = np.concatenate([[0], np.cumsum(crowding)]).astype(np.int32)
+        no_urn = np.zeros(0, np.uint64), np.zeros(0, np.int64)
+        self._likelihood = StepLikelihood(
+            height, decay, lead, lag, self._event_times, knots, buckets_per_time, bucket_starts, np.zeros(0), *no_urn
+        )
+        edges = subdivide(np.linspace(0, last + lead or 1.0, 65), self._rate, CELL_TOLERANCE)
+        middles = (edges[:-1] + edges[1:]) / 2
+        self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self._rate(middles))
+        # How far an atom is felt, and the events that share a typical event's atoms.
+        self._span = min(1 / decay if decay else lead + lag, edges[-1])
+        sample = self._event_times[:: max(1, self.events // 200)]
+        self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
+        self.threshold = max(TUNE["c0"], TUNE["c"] * self._crowd ** (1 / 3) * (1 + TUNE["cs"] * measure.sigma))
+
+    def _rate(self, locations: Floats) -> Floats:
+        return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
+
+    def _events_in(self, low: Floats, high: Floats) -> Ints:
+        return np.searchsorted(self._event_times, high, "right") - np.searchsorted(self._event_times, low)
+
+    def to_x(self, locations: Floats) -> Floats:
+        return locations
+
+    def new_likelihood(self) -> StepLikelihood:
+        words = self.events // 64 + 1
+        return self._likelihood._replace(
+            cell_edges=self.cells.edges, urn_bits=np.zeros(words, np.uint64), urn_before=np.zeros(words, np.int64)
+        )
+
+    def birth_quantiles(self) -> Floats:
+        edges, widths = self.cells.edges, np.diff(self.cells.edges)
+        reached = self._events_in(edges[:-1] - self._window.lead, edges[:-1] + self._span) / self._span
+        near = np.minimum(
+            reached, self._events_in(edges[:-1] - self._span / 8, edges[1:] + self._span / 8) / self._span
+        )
+        # A step function needs steps in proportion to the cube root of the events' density.
+        return mixture_quantiles(edges, (0.5, self.prior_births()), (0.5, widths * np.cbrt(near)))
+
+    def location_steps(self) -> tuple[float, float]:
+        spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
+        longest = TUNE["long"] * min(self._span, spread or self._span) / (1 + self._crowd) ** TUNE["longp"]
+        return longest, longest / (TUNE["short"] * (1 + self._crowd) ** TUNE["shortp"])
+
+    def strips_used(self) -> Ints:
+        """The highest floor at which spreading the dust costs h a negligible share of its variance.
+
+        In units of 1 / b, that costs at most a quarter of the dust's variance in one cell. Given the allocation, h has
+        a variance of at least 1 - sigma for each event that shares these atoms, and the remainder's over the span.
+        """
+        sigma, (edges, _, _, rate) = self.measure.sigma, self.cells
+        starts, floors = edges[:-1], strips_for(sigma).floors
+        before, after = self._events_in(starts - self._span, starts), self._events_in(edges[1:], edges[1:] + self._span)
+        density = self.measure.mean_mass * rate**sigma
+        variance = np.minimum(before, after) + density * np.minimum(starts, self._span) / 2
+        dust_share = np.clip(4 * OMITTED_VARIANCE * variance / (density * np.diff(edges)), OMITTED_VARIANCE, 1)
+        needed = np.searchsorted(-special.gammainc(2 - sigma, floors), -dust_share) + 1
+        affordable = self.measure.mean_mass * self.cells.jumps_per_strip(sigma) * len(floors) <= AFFORDABLE_JUMPS
+        return np.where(affordable, len(floors), np.minimum(needed, len(floors)))
+
+    def pooling_floors(self) -> Floats:
+        return strips_for(self.measure.sigma).floors[self.strips_used() - 1] / self.cells.rate
+
+
+TUNE = {"c0": 0.5, "c": 0.2, "cs": 2.0, "long": 0.5, "longp": 0.17, "short": 4.0, "shortp": 0.17}
+
+
+@compiled
+def _exposure(likelihood: StepLikelihood, locations: Floats) -> Floats:
+    exposure, probe = np.zeros(len(locations)), np.empty(1, ATOM)
+    for index in range(len(locations)):
+        if locate(likelihood, probe[0], locations[index]):
+            exposure[index] = probe[0].exposure
+    return exposure

@@ -52,8 +52,8 @@ def counted(count: int, noun: str) -> str:
 def as_column(name: str, values: Any) -> pd.Series:
     if isinstance(values, str | dict | set) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list with one value for each subject, not {type(values).__name__}")
-    if getattr(values, "ndim", 1) != 1:
-        raise InputError(f"{name} must have one dimension, not the shape {np.shape(values)}")
+    if (dimensions := getattr(values, "ndim", 1)) != 1:
+        raise InputError(f"{name} must have one dimension, not {dimensions}")
     return pd.Series(values, copy=False)
 
 

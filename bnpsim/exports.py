@@ -1,4 +1,4 @@
-"""Tables and figures as the content of files."""
+"""Tables, figures and specs in the forms that people open."""
 
 from io import BytesIO
 from typing import TYPE_CHECKING
@@ -21,6 +21,17 @@ def as_csv(table: pd.DataFrame) -> bytes:
             live = text.str.match("[-+=@\t\r]", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
             guarded[name] = column.astype(object).mask(live, "'" + text) if live.any() else column
     return guarded.to_csv(index=False, lineterminator="\n").encode()
+
+
+def in_words(spec: object, digits: int = 12) -> str:
+    """`{type: weibull, shape: 2}` as `weibull(shape=2)`."""
+    if isinstance(spec, dict):
+        given = {key: value for key, value in spec.items() if key != "type" and value is not None}
+        values = ", ".join(f"{key}={in_words(value, digits)}" for key, value in given.items())
+        return f"{spec.get('type', '')}({values})" if values else str(spec.get("type", "()"))
+    if isinstance(spec, list | tuple):
+        return f"[{', '.join(in_words(item, digits) for item in spec)}]"
+    return f"{spec:.{digits}g}" if isinstance(spec, float) else str(spec)
 
 
 def figure_files(figure: "Figure") -> dict[str, bytes]:

@@ -180,4 +180,5 @@ class _Grid:
         """Cut each cell into about so many equal pieces, as far as one round's budget goes."""
         counts = np.ceil(pieces * min(1.0, _MOST_NEW_POINTS / max(pieces.sum(), 1.0))).astype(int)
         cells = np.flatnonzero(counts > 1)
-        self.add(np.empty(0), *(np.linspace(*self.times[k : k + 2], counts[k] + 1)[1:-1] for k in cells), *more)
+        cuts = (np.linspace(self.times[k], self.times[k + 1], counts[k] + 1)[1:-1] for k in cells)
+        self.add(np.empty(0), *cuts, *more)

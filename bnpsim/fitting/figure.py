@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bnpsim.plotting import COLOURS, GREY, LINES, plain, style
+from bnpsim.plotting import COLOURS, LINES, plain, style
 
 SHADE: dict[str, Any] = {"color": "#E9E9E9", "linewidth": 0, "zorder": 0}
 _MOST_BANDS = 4
@@ -76,9 +76,10 @@ def _draw_posterior(axes: Axes, parts: dict[Any, pd.DataFrame], name: str, index
     rows, last = parts[name], parts["follow_up"]["time"].iloc[0]
     seen, beyond = rows[rows["time"] <= last], rows[rows["time"] >= last]
     axes.plot(seen["time"], seen["estimate"], **_line(index), zorder=3)
-    axes.plot(beyond["time"], beyond["estimate"], **_line(index) | {"linestyle": "--", "linewidth": 1.2}, zorder=3)
+    axes.plot(beyond["time"], beyond["estimate"], "--", color=_colour(index), linewidth=1.2, zorder=3)
     if banded:
-        axes.fill_between(rows["time"], rows["lower"], rows["upper"], color=_colour(index), alpha=0.17, linewidth=0)
+        for part, alpha in ((seen, 0.18), (beyond, 0.08)):
+            axes.fill_between(part["time"], part["lower"], part["upper"], color=_colour(index), alpha=alpha, lw=0)
 
 
 def _draw_kaplan_meier(axes: Axes, parts: dict[Any, pd.DataFrame], colour: str) -> None:
@@ -103,7 +104,7 @@ def _top(groups: dict[str, dict[Any, pd.DataFrame]], rate: str) -> float:
     """High enough for the curves while there are data, but not for a spike at the start or a band's flare."""
     tops = []
     for parts in groups.values():
-        seen = parts[rate][parts[rate]["time"] <= parts["follow_up"]["time"].iloc[0]].iloc[1:]
+        seen = parts[rate][parts[rate]["time"] < parts["follow_up"]["time"].iloc[0]].iloc[1:]
         mean, upper = (seen[column][np.isfinite(seen[column])].max() for column in ("estimate", "upper"))
         tops.append(np.fmin(1.05 * upper, 1.8 * mean))
     return float(np.fmax.reduce([*tops, 0.0])) or 1.0
@@ -120,8 +121,7 @@ def _draw_legend(figure: Figure, labels: list[str], level: float | None) -> None
         for index, label in enumerate(labels)
     ]
     if level:
-        colour = GREY if len(labels) > 1 else _colour(0)
-        handles.append(Patch(color=colour, alpha=0.3, linewidth=0, label=f"Pointwise {100 * level:g}% band"))
+        handles.append(Patch(color=_colour(0), alpha=0.2, linewidth=0, label=f"Pointwise {100 * level:g}% band"))
     handles.append(Line2D([], [], color="black", linewidth=0.7, label="Kaplan-Meier"))
     handles.append(Patch(**SHADE, label="Extrapolation"))
     columns = 5 if max(map(len, labels)) < 10 and len(labels) > 1 else 3 if len(labels) > 1 else 4

@@ -1,6 +1,5 @@
 """What `bnpsim fit` prints."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnpsim.data import SurvivalData
+from bnpsim.exports import in_words
 from bnpsim.fitting.arms import Window
 from bnpsim.mcmc import TARGET_ESS, TARGET_R_HAT
 from bnpsim.posterior import Posterior
@@ -39,14 +39,7 @@ def model_lines(posteriors: Mapping[str, Posterior], seed: int) -> Iterator[str]
     first = next(iter(posteriors.values()))
     yield f"Model ({first.chains} chains of {first.draws:,} draws, seed {seed})"
     for label, posterior in posteriors.items():
-        yield f"  {named(label, _spec(describe(posterior.model)))}"
-
-
-def _spec(part: Any) -> str:
-    if not isinstance(part, dict):
-        return f"{part:.4g}" if isinstance(part, float) else json.dumps(part, default=repr)
-    values = ", ".join(f"{key}={_spec(value)}" for key, value in part.items() if key != "type" and value is not None)
-    return f"{part.get('type', '')}({values})"
+        yield f"  {named(label, in_words(describe(posterior.model), digits=4))}"
 
 
 def estimate_lines(table: pd.DataFrame, window: Window) -> Iterator[str]:
@@ -70,8 +63,8 @@ def estimate_lines(table: pd.DataFrame, window: Window) -> Iterator[str]:
         yield from _block([named(str(label), "Hazard ratio"), "Estimate", interval, "P(> 1)"], list(names), rows, above)
     rest = table["time"].isna() & ~kind.isin(_NAMES) & ~ratios & ~table["quantity"].str.startswith("coefficient[")
     for label, rows in table[rest].groupby("group", sort=False):
-        heading = [named(str(label), "Parameter"), "Estimate", interval, ""]
-        yield from _block(heading, list(rows["quantity"]), rows, rows["above_zero"])
+        header = [named(str(label), "Parameter"), "Estimate", interval, ""]
+        yield from _block(header, list(rows["quantity"]), rows, rows["above_zero"])
     yield ""
     yield "Estimates are posterior means, but posterior medians for a median or a hazard ratio."
     if table.loc[kind.isin(_NAMES), "extrapolated"].any():

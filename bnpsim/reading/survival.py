@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ _ENTRY_NAMES = ("entry", "enter", "start", "tstart")
 _ASK_INCOMPLETE = "To leave such rows out, use drop_incomplete (--drop-incomplete)"
 _ASK_INVALID = "To leave such rows out, use drop_invalid (--drop-invalid)"
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 @overload

@@ -2,7 +2,7 @@
 
 import csv
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -90,7 +90,7 @@ def _read_text(path: Path, wanted: Sequence[str], encoding: str) -> Table:
         raise InputError(f"cannot split {path.name} into cells; is a quotation mark left open? ({error})") from None
 
 
-def _split(lines: Iterable[str], separator: str) -> Any:
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

@@ -40,8 +40,8 @@ def _sensitivity(curves: pd.DataFrame, time_name: str, source: str) -> Plot:
     figure, panels = plotting.panels(curves["group"].nunique(), sharex=True, sharey=True)
     for axes, (group, rows) in zip(panels, curves.groupby("group", sort=False), strict=True):
         for index, (label, mean) in enumerate(rows[rows["curve"] == "survival"].groupby("model")):
-            look = plotting.series(index) | {"markevery": (0.04 * index, 0.25), "label": plotting.plain(label)}
-            axes.plot(mean["time"], mean["estimate"], **look)
+            marks, name = (0.04 * index, 0.25), plotting.plain(label)
+            axes.plot(mean["time"], mean["estimate"], markevery=marks, label=name, **plotting.series(index))
         steps = rows[rows["curve"] == "kaplan_meier"].drop_duplicates("time")
         axes.step(steps["time"], steps["estimate"], where="post", color="black", linewidth=0.7, label="Kaplan-Meier")
         axes.axvspan(steps["time"].max(), rows["time"].max(), **SHADE, label="Extrapolation")

@@ -1,0 +1,90 @@
+"""What a study's folder holds."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bnpsim.errors import InputError
+from bnpsim.report.layout import Block, as_blocks
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    png: Path
+    caption: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`tables` maps the name of each CSV file to the blocks that it is shown as."""
+
+    name: str
+    settings: dict[str, Any]
+    pictures: list[Picture]
+    tables: dict[str, list[Block]]
+
+
+@dataclass(frozen=True)
+class Contents:
+    study: dict[str, Any]
+    provenance: dict[str, Any]
+    experiments: list[Experiment]
+    claims: pd.DataFrame
+    failures: pd.DataFrame
+
+
+def read_contents(folder: Path) -> Contents:
+    study, provenance = (_read_document(folder / name) for name in ("study.json", "provenance.json"))
+    names = list(study["experiments"])
+    tables, pngs = (
+        sorted(folder.glob(pattern), key=lambda path: path.stem) for pattern in ("tables/*.csv", "figures/*.png")
+    )
+    experiments = [
+        Experiment(
+            name,
+            settings,
+            [Picture(path.stem, path, _caption(path)) for path in _owned(pngs, name, names)],
+            {path.stem: as_blocks(_read_table(path)) for path in _owned(tables, name, names)},
+        )
+        for name, settings in study["experiments"].items()
+    ]
+    claims, failures = (_read_table(folder / "tables" / f"{name}.csv") for name in ("claims", "failures"))
+    return Contents(study, provenance, experiments, claims, failures)
+
+
+def _owned(paths: Iterable[Path], name: str, names: list[str]) -> list[Path]:
+    """A file `<experiment>-<suffix>` belongs to the longest name that it begins with."""
+
+    def owner(path: Path) -> str:
+        return max((each for each in names if f"{path.stem}-".startswith(f"{each}-")), key=len, default="")
+
+    return [path for path in paths if owner(path) == name]
+
+
+def _caption(png: Path) -> str:
+    path = png.with_suffix(".txt")
+    return path.read_text(encoding="utf-8").strip() if path.exists() else ""
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{path} is missing or damaged; `bnpsim run` writes it") from None
+    if document.get("format") != FORMAT:
+        raise InputError(f"{path} has format {document.get('format')}, and this bnpsim reads format {FORMAT}")
+    return document
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    """As text, so that a label such as 007 stays as it is, less the apostrophe that guards it in a spreadsheet."""
+    if not path.exists() or not path.read_bytes().strip():
+        return pd.DataFrame()
+    return pd.read_csv(path, dtype=str, keep_default_na=False).replace(r"^'([-+=@])", r"\1", regex=True)

@@ -80,8 +80,11 @@ def nearest_atom(points: Floats, times: Floats) -> np.ndarray:
     return np.where(np.append(points, np.inf)[index] <= times * (1 + TIE_TOLERANCE), index, -1)
 
 
-def check_support(guess: Truth | DiscreteGuess, data: SurvivalData) -> None:
-    """Refuse data that the prior holds to be impossible."""
+def check_support(value: Any, data: SurvivalData) -> None:
+    """Refuse data that a guess, if one was given, holds to be impossible."""
+    if value is None:
+        return
+    guess = as_guess(value)
     with np.errstate(divide="ignore", over="ignore"):
         beyond = ~np.isfinite(guess.cumulative_hazard(data.time))
     if isinstance(guess, DiscreteGuess):

@@ -23,7 +23,7 @@ def _fixed_jumps(update: Update, times: Floats, power: int) -> Floats:
         jump_times, surviving, dying = update.beta_factors(times.max())
         factors = sum(-np.log1p(dying / (surviving + step)) for step in range(power))
     else:
-        jump_times, deaths = update.event_times, update.cells.deaths[update.event_cells]
+        jump_times, deaths = update.event_times, update.deaths
         b = update.event_concentration + (update.cells.at_risk[update.event_cells] - deaths)
         factors = log_unit_tie_integrals(deaths, b + power) - log_unit_tie_integrals(deaths, b)
     return np.append(0, np.cumsum(factors))[np.searchsorted(jump_times, times, "right")]

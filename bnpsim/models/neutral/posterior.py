@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bnpsim.arrays import Floats, Keys
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
-from bnpsim.models.neutral.cells import Cells, make_cells
+from bnpsim.models.neutral.cells import Cells, make_cells, weigh
 from bnpsim.models.neutral.diffuse import diffuse_paths
 from bnpsim.models.neutral.guess import DiscreteGuess, as_guess, nearest_atom
 from bnpsim.models.neutral.jumps import beta_jumps, weighted_jumps
@@ -25,6 +25,7 @@ MAX_JUMPS = 2_000_000_000
 MAX_LEVEL = 1e100
 # This far past the data on the guess's scale, the mean of S under the beta family is below exp(-this).
 _NOBODY_LEFT = 1024.0
+_WEIGHTS_AT_ONCE = 30_000
 
 
 class Update:
@@ -35,6 +36,7 @@ class Update:
         self.cells: Cells = make_cells(data)
         self.event_cells = np.flatnonzero(self.cells.deaths)
         self.event_times = self.cells.ends[self.event_cells]
+        self.event_first, self.deaths = self.cells.first[self.event_cells], self.cells.deaths[self.event_cells]
         self._pieces: dict[float, Pieces] = {}
 
     def levels(self, times: Floats) -> Floats:
@@ -62,60 +64,72 @@ class Update:
             self._pieces[top] = make_pieces(self.prior.knots(top), self.cell_levels, self.cells.at_risk, horizon)
         return self._pieces[top]
 
-    def stops(self, levels: Floats, draws: int, bounded: bool) -> tuple[Pieces, Stops]:
-        pieces = self.pieces(levels[-1])
-        stops = make_stops(pieces, levels)
-        # The integrated hazard needs every jump above rounding error.
-        jumps = 40 * pieces.shape.sum() * bounded + (levels[-1] if self.prior.beta_family else 0)
-        if self.prior.vanishes and not bounded:
-            jumps = min(jumps, _NOBODY_LEFT)
-        if jumps * draws > MAX_JUMPS:
-            raise InputError(
-                f"these paths need about {jumps * draws:.1e} jumps, and the limit is {MAX_JUMPS:.0e}: the guess's "
-                f"cumulative hazard reaches {levels[-1]:.3g}. Check its unit of time, or ask for earlier times"
-            )
-        return pieces, stops
-
     def beta_factors(self, until: float) -> tuple[Floats, Floats, Floats]:
         """For the beta family: the fixed times at which S is multiplied by Beta(surviving, dying), and those two."""
-        deaths = self.cells.deaths[self.event_cells]
         if not isinstance(self.guess, DiscreteGuess):
-            survivors = self.cells.at_risk[self.event_cells] - deaths
-            return self.event_times, self.event_concentration + survivors, deaths.astype(float)
+            survivors = self.cells.at_risk[self.event_cells] - self.deaths
+            return self.event_times, self.event_concentration + survivors, self.deaths.astype(float)
         times, log_mass, log_beyond = self.guess.atoms(max(until, self.event_times.max(initial=0)))
         atom = nearest_atom(times, self.event_times)
         times[atom] = self.event_times
-        dying = np.bincount(atom, deaths, len(times))
+        dying = np.bincount(atom, self.deaths, len(times))
         survivors = self.cells.at_risk[np.searchsorted(self.cells.ends, times)] - dying
         log_reached = np.logaddexp(log_mass, log_beyond)
         c = self.prior.concentration(times, -log_reached)
         return times, c * np.exp(log_beyond - log_reached) + survivors, c * np.exp(log_mass - log_reached) + dying
 
-    def paths(self, keys: Keys, times: Floats, bounded: bool, weighed: tuple[Floats, ...] | None = None) -> Floats:
-        """H, or if `bounded` the integrated hazard, as (draw, time). `weighed` is from `cells.weigh`, by draw."""
-        paths = self._fixed_jumps(keys, times, bounded, weighed)
-        if isinstance(self.guess, DiscreteGuess):
-            return paths
-        levels = self.levels(times)
-        reach = self.last_level + _NOBODY_LEFT if self.prior.vanishes and not bounded else MAX_LEVEL
-        finite = np.searchsorted(levels, reach, "right")
-        paths[:, finite:] = np.inf
-        if finite:
-            pieces, stops = self.stops(levels[:finite], len(keys), bounded)
-            risk = self.cells.at_risk[None].astype(float) if weighed is None else weighed[1]
-            paths[:, :finite] += diffuse_paths(keys, pieces, risk, stops, self.prior.beta_family, bounded)
+    def paths(self, keys: Keys, times: Floats, bounded: bool) -> Floats:
+        """H, or if `bounded` the integrated hazard, as (draw, time), for subjects of weight 1."""
+        if self.prior.beta_family:
+            jump_times, surviving, dying = self.beta_factors(times[-1])
+            paths = beta_jumps(keys, dying, surviving, np.searchsorted(jump_times, times, "right"), bounded)
+        else:
+            survivors = (self.cells.at_risk - self.cells.deaths)[None, self.event_cells]
+            paths = self._weighted_jumps(keys, times, np.empty((0, 0)), survivors, bounded)
+        if not isinstance(self.guess, DiscreteGuess):
+            self._add_diffuse(
+                paths, keys, self.cells.at_risk[None].astype(float), self._stops(times, keys, bounded), bounded
+            )
         return paths
 
-    def _fixed_jumps(self, keys: Keys, times: Floats, bounded: bool, weighed: tuple[Floats, ...] | None) -> Floats:
-        if weighed is None and self.prior.beta_family:
-            jump_times, surviving, dying = self.beta_factors(times[-1])
-            return beta_jumps(keys, dying, surviving, np.searchsorted(jump_times, times, "right"), bounded)
-        first, deaths = self.cells.first[self.event_cells], self.cells.deaths[self.event_cells]
-        weights, survivors = np.empty((0, 0)), (self.cells.at_risk[self.event_cells] - deaths)[None]
-        if weighed is not None:
-            weights, _, survivors = weighed
+    def weighted_paths(self, keys: Keys, times: Floats, betas: Floats, covariates: Floats) -> Floats:
+        """H for a subject of weight 1, where each draw gives the data's rows the weights exp(covariates @ beta)."""
+        columns = np.ascontiguousarray(covariates[self.cells.order].T)
+        paths, stops = np.empty((len(keys), len(times))), self._stops(times, keys, False)
+        batch = max(1, _WEIGHTS_AT_ONCE // len(covariates))
+        for rows in (slice(first, first + batch) for first in range(0, len(keys), batch)):
+            weights, risk, survivors = weigh(self.cells, betas[rows] @ columns, self.event_cells)
+            paths[rows] = self._weighted_jumps(keys[rows], times, weights, survivors, False)
+            self._add_diffuse(paths[rows], keys[rows], risk, stops, False)
+        return paths
+
+    def _weighted_jumps(
+        self, keys: Keys, times: Floats, weights: Floats, survivors: np.ndarray, bounded: bool
+    ) -> Floats:
         b, counts = self.event_concentration + survivors, np.searchsorted(self.event_times, times, "right")
-        return weighted_jumps(keys, weights, first, deaths, b, counts, self.prior.beta_family, bounded)
+        return weighted_jumps(keys, weights, self.event_first, self.deaths, b, counts, self.prior.beta_family, bounded)
+
+    def _add_diffuse(self, paths: Floats, keys: Keys, risk: Floats, stops: Stops, bounded: bool) -> None:
+        finite = len(stops.level)
+        paths[:, finite:] = np.inf
+        if finite:
+            pieces = self.pieces(stops.level[-1])
+            paths[:, :finite] += diffuse_paths(keys, pieces, risk, stops, self.prior.beta_family, bounded)
+
+    def _stops(self, times: Floats, keys: Keys, bounded: bool) -> Stops:
+        """The stops for those times at which the paths are finite."""
+        levels, soon_infinite = self.levels(times), self.prior.vanishes and not bounded
+        levels = levels[levels <= (self.last_level + _NOBODY_LEFT if soon_infinite else MAX_LEVEL)]
+        top = levels.max(initial=0)
+        pieces = self.pieces(top)
+        # The beta family has up to one large jump for each level, and the integrated hazard needs every small one.
+        jumps = top * (self.prior.beta_family and not soon_infinite) + 40 * pieces.shape.sum() * bounded
+        if jumps * len(keys) > MAX_JUMPS:
+            raise InputError(
+                f"these paths need about {jumps * len(keys):.1e} jumps, and the limit is {MAX_JUMPS:.0e}; the guess's "
+                f"cumulative hazard reaches {top:.3g}, so check its unit of time, or ask for earlier times"
+            )
+        return make_stops(pieces, levels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,7 +13,7 @@ from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError, require_positive
 from bnpsim.mcmc import Progress
 from bnpsim.models.base import Model
-from bnpsim.models.neutral.guess import as_guess, check_support, default_guess
+from bnpsim.models.neutral.guess import check_support, default_guess
 from bnpsim.models.neutral.moments import log_survival_moment
 from bnpsim.models.neutral.pieces import Knots, octaves
 from bnpsim.models.neutral.posterior import NeutralPosterior, Update
@@ -57,8 +57,7 @@ class NeutralToTheRight(Model[NeutralPosterior]):
 
     def check_data(self, data: SurvivalData) -> None:
         super().check_data(data)
-        if self.guess is not None:
-            check_support(as_guess(self.guess), data)
+        check_support(self.guess, data)
 
     def with_defaults(self, data: SurvivalData | None) -> Self:
         model: Any = self

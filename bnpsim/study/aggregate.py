@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 import bnpsim
+from bnpsim.exports import as_csv
 from bnpsim.files import write_atomically
 from bnpsim.study.fingerprints import checksum, digest, find_module
 from bnpsim.study.plan import Plan
-from bnpsim.study.publish import as_csv, read_tables
+from bnpsim.study.publish import read_tables
 from bnpsim.study.status import COUNTS, read_status, replay_command
 from bnpsim.study.store import write_json
 

@@ -92,7 +92,9 @@ def _catalogue(written: StudyFile, folder: Path) -> Catalogue:
 
 def _check_part(family: str, spec: Spec) -> None:
     try:
-        specs.build(family, spec)
+        part = specs.build(family, spec)
+        if family == "models" and own_parts.is_own(spec.get("kernel")):
+            part.sample_prior(draws=1, seed=0)  # which refuses a kernel that cannot be treated accurately
     except InputError:
         raise
     except Exception as error:

@@ -17,7 +17,7 @@ from bnpsim.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
 # These show or save numbers and make none, so an edit to them refits nothing.
-PRESENTATION = ("bnpsim.plotting", "bnpsim.report", "bnpsim.cli", "bnpsim.study")
+PRESENTATION = ("bnpsim.plotting", "bnpsim.exports", "bnpsim.storage", "bnpsim.report", "bnpsim.cli", "bnpsim.study")
 _FAMILIES = ("models", "kernels", "truths")
 _FAMILY_UNDER = {"model": "models", "baseline": "models", "kernel": "kernels", "truth": "truths", "guess": "truths"}
 

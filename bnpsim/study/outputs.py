@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from bnpsim.errors import InputError
-from bnpsim.study.fingerprints import PACKAGE, checksum, closure, digest
+from bnpsim.study.fingerprints import PACKAGE, PRESENTATION, checksum, closure, digest
 from bnpsim.study.plan import Plan
 from bnpsim.study.store import read_json, write_json
 
 AGGREGATE = "aggregate"
+_PUBLISHERS = ("bnpsim.exports", "bnpsim.study.publish", "bnpsim.study.rows")
 
 
 def step_keys(plan: Plan) -> dict[str, str]:
@@ -23,7 +24,8 @@ def step_keys(plan: Plan) -> dict[str, str]:
             for family in ("truths", "models", "estimators")
         }
         stored = [(cell.keys, cell.folder, cell.replicates) for cell in cells]
-        code = closure([f"{stages}.summary", f"{stages}.design", "bnpsim.study.publish"], ("bnpsim.plotting",))
+        code = closure([f"{stages}.summary", f"{stages}.design"], PRESENTATION)
+        code |= {module: plan.package[module] for module in _PUBLISHERS}
         keys[f"summary-{name}"] = digest(entry, parts, stored, code)
         keys[f"figures-{name}"] = digest(keys[f"summary-{name}"], closure([f"{stages}.figures"]))
     report_files = sorted(path for path in (PACKAGE / "report").rglob("*.*") if path.suffix != ".pyc")

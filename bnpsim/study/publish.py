@@ -2,21 +2,15 @@
 
 import json
 from collections import defaultdict
-from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
 
 from bnpsim.errors import InputError
+from bnpsim.exports import as_csv, figure_files
 from bnpsim.study.plan import Plan, stage
 from bnpsim.study.rows import read_rows
 from bnpsim.study.store import FORMAT, read_json
-
-_PNG_DPI = 150
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    return table.to_csv(index=False, lineterminator="\n").encode()
 
 
 def _tables_path(folder: Path, experiment: str) -> Path:
@@ -69,12 +63,6 @@ def draw(plan: Plan, folder: Path, experiment: str, only: str | None) -> dict[Pa
         plots = {only: plots[only]}
     files = {}
     for name, plot in plots.items():
-        pdf, png = BytesIO(), BytesIO()
-        plot.figure.savefig(png, format="png", dpi=_PNG_DPI)
-        # The layout is settled now, and no date is stored, so equal runs give equal files.
-        plot.figure.set_layout_engine("none")
-        plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        contents = {"pdf": pdf.getvalue(), "png": png.getvalue(), "csv": as_csv(plot.data)}
-        for suffix, content in {**contents, "txt": f"{plot.caption}\n".encode()}.items():
-            files[folder / "figures" / f"{name}.{suffix}"] = content
+        contents = figure_files(plot.figure) | {"csv": as_csv(plot.data), "txt": f"{plot.caption}\n".encode()}
+        files |= {folder / "figures" / f"{name}.{suffix}": content for suffix, content in contents.items()}
     return files

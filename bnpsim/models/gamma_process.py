@@ -7,8 +7,11 @@ import numpy as np
 
 from bnpsim.arrays import Floats
 from bnpsim.models.neutral.pieces import Knots
-from bnpsim.models.neutral.prior import DEFAULT_CONCENTRATION, NeutralToTheRight, constant_knots, require_concentration
+from bnpsim.models.neutral.prior import NeutralToTheRight, constant_knots, require_concentration
 from bnpsim.truths.base import as_truth
+
+# Under proportional hazards the last risk sets can weigh far less than one subject, and c must stay below them.
+WEAK_C = 0.001
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class GammaProcess(NeutralToTheRight):
     L0 is the cumulative hazard of `guess`, and the prior mean of H. `c` weighs like that many subjects at risk.
     """
 
-    c: float = DEFAULT_CONCENTRATION
+    c: float = WEAK_C
     guess: Any = None
 
     beta_family = False

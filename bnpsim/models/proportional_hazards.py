@@ -17,7 +17,7 @@ from bnpsim.errors import InputError, require_positive
 from bnpsim.mcmc import Progress, run_until_converged
 from bnpsim.models.base import Model
 from bnpsim.models.dirichlet_process import DirichletProcess
-from bnpsim.models.gamma_process import GammaProcess
+from bnpsim.models.gamma_process import WEAK_C, GammaProcess
 from bnpsim.models.neutral.cells import LARGEST_LOG_WEIGHT
 from bnpsim.models.neutral.coefficients import Chains
 from bnpsim.models.neutral.guess import check_support
@@ -34,6 +34,14 @@ MAX_COVARIATES = 100
 _MAX_THINNING = 64
 # A coefficient that keeps this share of its prior variance is reported as driven by the prior.
 _PRIOR_DRIVEN = 0.1
+_DRIVEN_NOTE = (
+    "The prior drives the coefficient of {}: the data alone do not pin it down, as under separation of early events "
+    "from late ones, with a group that has no events, or with collinear covariates."
+)
+_MOVED_NOTE = (
+    "The coefficient of {} is more than a standard error from Cox's estimate. Unless ties are heavy, that is the pull "
+    "of the baseline's prior; the default gamma process has almost none."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -165,8 +173,20 @@ class ProportionalHazards(Model[ProportionalHazardsPosterior]):
             _MAX_THINNING,
         )
         arrays = {"keys": new_keys(rng, (chains, draws)), "coefficients": betas, "centre": centre}
-        notes = _prior_notes(data, betas.reshape(-1, len(names)), prior_sd)
+        notes = self._notes(data, betas.reshape(-1, len(names)), prior_sd)
         return ProportionalHazardsPosterior(self, data, chains, draws, arrays, convergence, notes)
+
+    def _notes(self, data: SurvivalData, betas: Floats, prior_sd: Floats) -> tuple[str, ...]:
+        """Name the coefficients that the priors, and not the data, have settled."""
+        names, sd, span = np.array(data.covariate_names), betas.std(axis=0), np.ptp(covariate_matrix(data), axis=0)
+        driven, moved = (sd / prior_sd) ** 2 > _PRIOR_DRIVEN, np.zeros(len(sd), bool)
+        weak_baseline = isinstance(self.baseline, GammaProcess) and self.baseline.c <= WEAK_C
+        # Under separation, the log hazard ratio across a covariate's range is uncertain by far more than this.
+        if not weak_baseline or (sd * span).max() > 0.75:
+            cox = fit_cox(data)
+            driven |= (np.abs(cox.coefficients) * span > 10) & (not cox.converged)
+            moved = (np.abs(betas.mean(axis=0) - cox.coefficients) > cox.standard_errors) & (not weak_baseline)
+        return (*map(_DRIVEN_NOTE.format, names[driven]), *map(_MOVED_NOTE.format, names[moved & ~driven]))
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> ProportionalHazardsPosterior:
         """There are as many covariates as values of `coefficient_sd`, and their centre is 0."""
@@ -183,18 +203,3 @@ def _spreads(data: SurvivalData) -> Floats:
         name = data.covariate_names[np.argmax(constant)]
         raise InputError(f"covariate {name} is the same in every row, so it can have no hazard ratio; leave it out")
     return columns.std(axis=1)
-
-
-def _prior_notes(data: SurvivalData, betas: Floats, prior_sd: Floats) -> tuple[str, ...]:
-    """Name the coefficients that keep much of their prior variance, or that only the baseline's prior holds back."""
-    sd, span = betas.std(axis=0), np.ptp(covariate_matrix(data), axis=0)
-    driven = (sd / prior_sd) ** 2 > _PRIOR_DRIVEN
-    # Under separation, the hazard ratio across a covariate's range is uncertain by far more than this.
-    if (sd * span).max() > 0.75 and not (cox := fit_cox(data)).converged:
-        driven |= np.abs(cox.coefficients) * span > 10
-    return tuple(
-        f"The prior drives the coefficient of {name}: the data alone do not pin it down, as under separation of "
-        "early events from late ones, with a group that has no events, or with collinear covariates."
-        for name, flagged in zip(data.covariate_names, driven, strict=True)
-        if flagged
-    )

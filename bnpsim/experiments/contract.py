@@ -13,8 +13,11 @@ so that an edit to one stage reruns only that stage and the later ones:
 "failed"), `message`, the outcome's own keys, `metric` and `value`. A failed replicate is one row with no metric.
 The table with suffix "" is `<experiment>.csv`.
 
-Two optional names bound memory. `summary.SPLIT_BY` lists cell keys across which nothing is compared: `summarize`
-is called once for each of their values. `figures.METRICS` lists the only metrics that `draw` needs in `rows`.
+Optional names bound the memory that `rows` takes:
+
+    summary.SPLIT_BY           cell keys across which `summarize` compares nothing, so it may get some values at a time
+    summary.summarize_trends   like `summarize`, for tables that span n: it gets every n, but only `TREND_METRICS`
+    figures.METRICS            the only metrics that `draw` needs
 """
 
 import hashlib

@@ -2,15 +2,18 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from bnpsim.errors import InputError
 from bnpsim.exports import as_csv, figure_files
-from bnpsim.study.plan import Plan, stage
+from bnpsim.study.plan import Plan, PlannedCell, stage
 from bnpsim.study.rows import read_rows
 from bnpsim.study.store import FORMAT, read_json
+
+_FITS_IN_BATCH = 30_000
 
 
 def _tables_path(folder: Path, experiment: str) -> Path:
@@ -25,18 +28,39 @@ def read_tables(folder: Path, experiment: str) -> dict[str, pd.DataFrame]:
 
 def summarize(plan: Plan, folder: Path, experiment: str) -> dict[Path, bytes]:
     summary, settings = stage(plan.kind(experiment), "summary"), plan.settings(experiment)
-    groups, parts = defaultdict(list), defaultdict(list)
-    for cell in plan.cells[experiment]:
-        groups[tuple(cell.keys.get(key) for key in getattr(summary, "SPLIT_BY", ()))].append(cell)
-    for cells in groups.values():
-        for suffix, table in summary.summarize(settings, plan.catalogue, read_rows(folder / "store", cells)).items():
-            parts[suffix].append(table)
+    split_by = getattr(summary, "SPLIT_BY", ())
+    passes = [(summary.summarize, split_by, None)]
+    if hasattr(summary, "summarize_trends"):
+        passes.append(
+            (summary.summarize_trends, [key for key in split_by if key != "n"], [*summary.TREND_METRICS, None])
+        )
+    parts = defaultdict(list)
+    for function, keys, metrics in passes:
+        for cells in _batches(plan.cells[experiment], keys):
+            for suffix, table in function(
+                settings, plan.catalogue, read_rows(folder / "store", cells, metrics)
+            ).items():
+                parts[suffix].append(table)
     tables = {suffix: _joined(found) for suffix, found in sorted(parts.items())}
     columns = {suffix: table.to_dict("list") for suffix, table in tables.items()}
     files = {_tables_path(folder, experiment): json.dumps({"format": FORMAT, "tables": columns}).encode()}
     for suffix, table in tables.items():
         files[folder / "tables" / f"{experiment}{'-' if suffix else ''}{suffix}.csv"] = as_csv(table)
     return files
+
+
+def _batches(cells: list[PlannedCell], split_by: Sequence[str]) -> Iterator[list[PlannedCell]]:
+    """As few batches as memory allows, with no group of cells divided."""
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[tuple(cell.keys.get(key) for key in split_by)].append(cell)
+    batch: list[PlannedCell] = []
+    for group in groups.values():
+        if batch and sum(cell.replicates for cell in batch + group) > _FITS_IN_BATCH:
+            yield batch
+            batch = []
+        batch += group
+    yield batch
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:

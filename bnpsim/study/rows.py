@@ -37,9 +37,12 @@ def _pieces(store: Path, cell: PlannedCell, whole: bool, columns: list[str] | No
 
 
 def read_rows(
-    store: Path, cells: Sequence[PlannedCell], metrics: Sequence[str] | None = None, whole: bool = True
+    store: Path, cells: Sequence[PlannedCell], metrics: Sequence[str | None] | None = None, whole: bool = True
 ) -> pd.DataFrame:
-    """The `rows` of the experiment contract, in an order that does not depend on how they were stored."""
+    """The `rows` of the experiment contract, in an order that does not depend on how they were stored.
+
+    None among `metrics` keeps the rows of failed fits.
+    """
     tables, counts = [], []
     for cell in cells:
         found = [_only(table.drop_columns("seconds"), metrics) for table in _pieces(store, cell, whole)]
@@ -55,7 +58,7 @@ def read_rows(
     return pd.concat([keys.reset_index(drop=True), rows], axis="columns")
 
 
-def _only(table: pa.Table, metrics: Sequence[str] | None) -> pa.Table:
+def _only(table: pa.Table, metrics: Sequence[str | None] | None) -> pa.Table:
     if metrics is None:
         return table
     import pyarrow.compute as pc

@@ -39,7 +39,7 @@ def ordered_colours(count: int) -> list[Any]:
     """Light to dark, for an ordered key such as the sample size."""
     from matplotlib import colormaps
 
-    return list(colormaps["viridis"](np.linspace(0.8, 0.1, count) if count > 1 else [0.3]))
+    return list(colormaps["viridis"](np.linspace(0.8, 0.1, count) if count != 1 else [0.3]))
 
 
 def panels(
@@ -105,7 +105,7 @@ def legend(figure: "Figure", columns: int | None = None) -> None:
     if entries:
         # Inches for each entry, widest first, so that any choice of columns fits.
         widths = np.sort([0.55 + 0.06 * len(text) for text in entries])[::-1]
-        rows = math.ceil(len(entries) / max(1, np.searchsorted(widths.cumsum(), figure.get_figwidth())))
+        rows = math.ceil(len(entries) / max(1, int(np.sum(widths.cumsum() < figure.get_figwidth()))))
         fitting = math.ceil(len(entries) / rows)
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns or fitting, fontsize=8, frameon=False

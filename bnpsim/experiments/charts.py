@@ -35,6 +35,7 @@ class Chart:
     y: str
     caption: str
     sharey: bool = False
+    sharex: bool = False
     columns: int | None = None
 
     def plots(self, data: pd.DataFrame) -> dict[str, Plot]:
@@ -42,7 +43,9 @@ class Chart:
         groups = [group for _, group in data.groupby(list(self.by))]
         result = {}
         for name, page in plotting.pages(self.name, groups).items():
-            figure, panels = plotting.panels(len(page), self.columns and min(self.columns, 5), sharey=self.sharey)
+            figure, panels = plotting.panels(
+                len(page), self.columns and min(self.columns, 5), sharex=self.sharex, sharey=self.sharey
+            )
             for axes, group in zip(panels, page, strict=True):
                 self.draw(axes, group)
                 plotting.title(axes, *self.title(group))

@@ -103,7 +103,7 @@ class IntegratedHazard:
         edges = np.ldexp(np.exp2(np.linspace(0, 1, self._panels_per_octave + 1)), table.octaves)
         edges = np.union1d(edges, self._knots.clip(edges[0], edges[-1]))
         panels = resolve(lambda _, t: self._hazard(t), edges[None], RELATIVE_ERROR / 10)
-        panels = Panels(*(column[np.argsort(panels.left)] for column in panels))
+        panels = Panels._make(column[np.argsort(panels.left)] for column in panels)
         growth = chebyshev.chebint(_TO_COEFFICIENTS @ panels.values.T, lbnd=-1) * panels.width / 2
         return _Table(
             table.octaves + 1,

@@ -95,9 +95,9 @@ def _jumps(truth: Truth, times: Floats, hazards: Floats) -> bool:
 
 
 def _is_mixture(kernel: Any, truth: Truth, times: Floats, hazards: Floats, at_zero: float) -> bool:
-    if isinstance(kernel, kernels.Exponential):
+    if type(kernel) is kernels.Exponential:
         return _never_falls(hazards[::-1]) and _is_completely_monotone(truth, times[0], times[-1])
-    if isinstance(kernel, kernels.Rectangular):
+    if hasattr(kernel, "tau"):
         return math.isfinite(at_zero) and _is_moving_sum(truth, kernel.tau, times[-1], at_zero)
     # h exp(kappa t) is a measure's distribution function, and Dykstra and Laud's kernel has kappa = 0.
     return _never_falls(hazards, np.exp(-getattr(kernel, "kappa", 0.0) * np.diff(times)))
@@ -130,7 +130,7 @@ def _is_moving_sum(truth: Truth, tau: float, last: float, at_zero: float) -> boo
     """
     periods = min(math.ceil(last / (2 * tau)), _MOST_TIMES // 2)
     phases = 2 * min(64, _MOST_TIMES // (2 * periods))
-    hazards = np.append(at_zero, truth.hazard(2 * tau / phases * np.arange(1, periods * phases + 1)))
+    hazards = np.append(at_zero, truth.hazard(2 * tau / phases * np.arange(1, periods * phases + 1, dtype=float)))
     with np.errstate(invalid="ignore"):
         rises = np.diff(hazards).reshape(periods, phases).cumsum(axis=0)
         noise = _NOISE * hazards[1:].reshape(periods, phases).cumsum(axis=0)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SCENARIO = ["truth", "censoring", "scheme", "covariate", "rounding"]
-_MEASURES = {"bias": "bias", "rmse": "root mean squared error", "coverage": "coverage of the 95% interval"}
+_MEASURES = {"bias": "bias", "rmse": "root mean squared error", "coverage": "coverage"}
 
 
 def draw(
@@ -35,18 +35,28 @@ def draw(
         return [f"{rows['model'].iloc[0]}, {_ties(rows)}", _population(rows)]
 
     axis_labels = "interval less the true coefficient", "centile of |z|"
-    chart = charts.Chart("zip", [*_SCENARIO, "model"], charts.zip_plot, title, *axis_labels, caption, True, len(models))
+    chart = charts.Chart(
+        "zip",
+        [*_SCENARIO, "model"],
+        charts.zip_plot,
+        title,
+        *axis_labels,
+        caption,
+        sharey=True,
+        sharex=True,
+        columns=len(models),
+    )
     return plots | chart.plots(fits)
 
 
 def _ties(rows: pd.DataFrame) -> str:
     rounding = rows["rounding"].iloc[0]
-    return f"times rounded to {rounding:g}" if rounding else "no ties"
+    return f"rounded to {rounding:g}" if rounding else "no ties"
 
 
 def _population(rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
-    return f"{first['truth']}, {charts.censoring_text(first)}, {first['covariate']}: {first['true_value']:g}"
+    return f"{first['truth']}, {charts.censoring_text(first)}, β{first['covariate'][1:]} = {first['true_value']:g}"
 
 
 def _performance(scenarios: list[pd.DataFrame], models: list[str], replicates: int) -> Plot:

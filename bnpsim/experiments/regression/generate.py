@@ -20,7 +20,7 @@ def _censoring(truth: Spec, censoring: Spec | None, coefficients: list[float]) -
 
 def simulate(spec: Spec, streams: Streams) -> dict[str, np.ndarray]:
     truth, n, coefficients = spec["truth"], spec["n"], spec["coefficients"]
-    covariates = {f"z{j + 1}": streams("covariate", j).standard_normal(n) for j in range(len(coefficients))}
+    covariates = {f"z{j + 1}": streams("covariate", j).normal(size=(n,)) for j in range(len(coefficients))}
     predictors = sum(beta * column for beta, column in zip(coefficients, covariates.values(), strict=True))
     levels = streams("lifetimes", truth).standard_exponential(n) * np.exp(-predictors)
     lifetimes = true_distribution(truth).inverse_cumulative_hazard(levels)

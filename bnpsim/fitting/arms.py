@@ -69,7 +69,7 @@ def choose_window(
     if times is None:
         # Leaving out the last twentieth keeps a long tail from pushing every time past most of the data.
         bulk = np.quantile(np.concatenate([data.time[data.time > start] for data in groups]), 0.95)
-        at = round_times(start, bulk, most=7)
+        at = round_times(start, bulk, most=8)
         return Window(start, at[at > start], horizon, level)
     at = np.unique(as_times(times))
     if len(at) > MAX_TIMES:

@@ -67,10 +67,11 @@ def run(request: Request) -> bool:
     lines += _show(["", *text.diagnostic_lines(posteriors, table, remarks)])
 
     files = _tables(table) | {"summary.txt": "\n".join([*lines, ""]).encode(), "figure.csv": as_csv(drawn)}
+    title = f"By {request.roles['group']}" if request.roles["group"] else ""
     # A label in a script that the font lacks is drawn as boxes, which needs no page of warnings.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure = draw_fit(drawn, str(request.roles["time"]), window.level)
+        figure = draw_fit(drawn, str(request.roles["time"]), window.level, title)
         files |= {f"figure.{suffix}": content for suffix, content in figure_files(figure).items()}
     probes = window.times[:: -(-len(window.times) // 20)]
     files |= {stored[label]: as_netcdf(posterior, probes) for label, posterior in posteriors.items()}

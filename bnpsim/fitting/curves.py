@@ -47,7 +47,9 @@ def _posterior_curves(arm: Arm, window: Window, end: float) -> dict[str, pd.Data
         drawn["hazard"] = arm.posterior.values("hazard", times)
     else:
         drawn["cumulative_hazard"] = spent
-    return {name: _band(values, times, window.level) for name, values in drawn.items()}
+    bands = {name: _band(values, times, window.level) for name, values in drawn.items()}
+    # A hazard may be 0 or infinite at the very start, which says nothing of the times after it.
+    return {name: band.iloc[int(name == "hazard") :] for name, band in bands.items()}
 
 
 def _band(values: Floats, times: Floats, level: float) -> pd.DataFrame:
@@ -62,7 +64,7 @@ def _observed_curves(arm: Arm, window: Window, last: float) -> dict[str, pd.Data
     steps = np.union1d(steps, [window.start, arm.last])
     censored = np.unique(curve.data.time[~curve.data.event])
     censored = censored if len(censored) <= _MOST_CENSORING_MARKS else censored[:0]
-    ticks = round_times(window.start, last, most=8)
+    ticks = round_times(window.start, last, most=9)
     # Those who enter at the start are at risk just after it.
     counted_at = (
         ticks if arm.data.entry is None else np.where(ticks == window.start, np.nextafter(ticks, np.inf), ticks)
@@ -82,6 +84,11 @@ def misfit(arm: Arm, table: pd.DataFrame, start: float) -> str | None:
     curve = arm.kaplan_meier(start)
     if not arm.comparable or not len(curve.times):
         return None
+    if (emptied := curve.times[(curve.events == curve.exposed) & (curve.times < arm.last)]).size:
+        return (
+            f"Kaplan-Meier falls to 0 at {emptied[0]:g}, when all of the few at risk had the event, so it is no guide "
+            "afterwards. Condition on a later time (--start) to compare them."
+        )
     fitted = table[(table["group"] == arm.label) & (table["curve"] == "survival")]
     times, mean = fitted["time"].to_numpy(), fitted["estimate"].to_numpy()
     # Times may be rounded up or down, so any value between the neighbouring steps agrees with the data.

@@ -106,7 +106,7 @@ def _top(groups: dict[str, dict[Any, pd.DataFrame]], rate: str) -> float:
     for parts in groups.values():
         seen = parts[rate][parts[rate]["time"] < parts["follow_up"]["time"].iloc[0]].iloc[1:]
         mean, upper = (seen[column][np.isfinite(seen[column])].max() for column in ("estimate", "upper"))
-        tops.append(np.fmin(1.05 * upper, 1.8 * mean))
+        tops.append(np.fmin(1.05 * upper, 2.6 * mean))
     return float(np.fmax.reduce([*tops, 0.0])) or 1.0
 
 

@@ -63,6 +63,8 @@ class NumberReader:
                 remedy = "Give the time since each subject's start, as a number, in place of a date"
             elif any(fits[faulty][0] for fits in self.fits[name].values()):
                 remedy = f"The column is read with {mark!r} as its decimal mark"
+            elif faulty.sum() == 1 and not remedy and (faulty[0] or faulty[-1]):
+                remedy = "If that row holds units, a total or a note, delete it"
             self.origin.refuse(faulty, f"column {name} has {value[:40]!r}, which is not a number", remedy)
         digits = column.str.replace(f"[{_SPACES}{'.' if mark == ',' else ','}]", "", regex=True).str.replace(",", ".")
         return pd.Series(digits.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
@@ -74,14 +76,18 @@ class NumberReader:
     def _decimal_mark(self, name: str) -> str:
         if votes := self._votes(name):
             return "." if votes > 0 else ","
-        column = self.columns[name]
-        doubtful = self.fits[name]["."] & _matching(column, ".*[.,].*" if self.separator == ";" else ".*,.*")
-        doubtful &= self.fits[name][","]
+        column, either = self.columns[name], self.fits[name]["."] & self.fits[name][","]
+        commas, points = (either & _matching(column, f".*[{mark}].*") for mark in ",.")
         others = {np.sign(self._votes(other)) for other in self.fits if self.share(other) == 1} - {0}
-        if doubtful.any() and len(others) != 1:
+        if len(others) == 1:
+            return "," if others == {-1} and (commas.any() or self.separator not in (",", None)) else "."
+        # Points are decimal unless the file hints otherwise: by semicolons, or by 90 beside 1.400 among tabs.
+        hinted = self.separator == ";" or (self.separator == "\t" and (either & ~points).any())
+        doubtful = commas | (points & hinted)
+        if doubtful.any():
             reason = f"column {name} has {column[doubtful].iloc[0]!r}, whose mark could be for decimals or thousands"
             self.origin.refuse(doubtful, reason, "Name the decimal mark with decimal (--decimal): '.' or ','")
-        return "," if doubtful.any() and others == {-1} else "."
+        return "."
 
 
 def _matching(column: pd.Series, pattern: str) -> Flags:

@@ -102,7 +102,7 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
             names = [name for name in book.sheet_names if sheet is None or name_key(name) == name_key(sheet)]
             if not names:
                 raise InputError(f"{path.name} has no sheet {sheet!r}; it has {listed(book.sheet_names)}")
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise InputError(f"cannot read {path.name} as a workbook: {error}") from None
     tops = {name: _as_text(found.to_python(False, _HEADER_SEARCH_ROWS)) for name, found in sheets.items()}

@@ -1,0 +1,3 @@
+from bnpsim.experiments.samples import simulate
+
+__all__ = ["simulate"]

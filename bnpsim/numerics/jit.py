@@ -35,10 +35,10 @@ def compiled(function: Function) -> Function:
     finally:
         settings.CACHE_DIR = users_folder
     compile_unlocked = dispatcher.compile
-    lock = FileLock(folder / f"{function.__module__}.{function.__name__}.lock")
+    lock_path = folder / f"{function.__module__}.{function.__name__}.lock"
 
     def compile_locked(signature: Any) -> Any:
-        with global_compiler_lock, lock:
+        with global_compiler_lock, FileLock(lock_path):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_locked

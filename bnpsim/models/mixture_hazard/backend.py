@@ -1,5 +1,6 @@
 """What the sampler asks of a likelihood. Each call goes, at compile time, to the step or the smooth version."""
 
+import math
 from typing import Any
 
 from numba.extending import overload
@@ -60,4 +61,5 @@ def place(target: Target, likelihood: Likelihood, atom: Record, location: float)
     if not locate(likelihood, atom, location):
         return False
     atom.rate = gamma_at(target, location) + atom.exposure
+    atom.size_per_jump = atom.exposure / (target.threshold.least + target.threshold.slope * math.sqrt(atom.exposure))
     return True

@@ -31,7 +31,8 @@ class Proposals(NamedTuple):
     recipes: Ints  # equally likely rows of (what the driver does, who helps)
     deaths_per_birth: float  # in the recipes
     birth_quantiles: Floats
-    log_size_span: float  # a newborn's size is log-uniform from the threshold up
+    largest_birth: float  # a newborn's size is log-uniform from 1 to this
+    log_size_span: float  # its logarithm
     full_attention: float  # a driver of smaller size is often passed over
     location_steps: Floats
     jump_steps: Floats
@@ -66,7 +67,7 @@ def _push(state: State, atom: Record, slot: int, action: int, jump: float) -> No
 
 
 @inlined
-def _birth_odds(target: Target, proposals: Proposals, state: State, atom: Record, atoms_with_it: int) -> float:
+def _birth_odds(proposals: Proposals, state: State, atom: Record, atoms_with_it: int) -> float:
     """P(propose its death) / density(propose its birth)."""
     birth = density_between(proposals.birth_quantiles, atom.location) / proposals.log_size_span
     return proposals.deaths_per_birth * _attention(proposals, atom) / atoms_with_it / birth
@@ -85,18 +86,18 @@ def _propose_driver(
     if kind == BIRTH:
         if not backend.place(target, likelihood, new, draw_between(proposals.birth_quantiles, stream)):
             return 0.0, -1
-        new.jump = target.threshold * math.exp(uniform(stream) * proposals.log_size_span) / new.exposure
+        new.jump = math.exp(uniform(stream) * proposals.log_size_span) / new.size_per_jump
         state.scratch[_OLD] = new
         old.jump = 0.0
-        return _birth_odds(target, proposals, state, new, count + 1), -1
+        return _birth_odds(proposals, state, new, count + 1), -1
     slot = below(stream, count)
     if count == 0 or uniform(stream) ** 2 * proposals.full_attention > size_of(state.atoms[slot]):
         return 0.0, -1
     state.scratch[_OLD] = state.scratch[_NEW] = state.atoms[slot]
     if kind == DEATH:
         new.jump = 0.0
-        could_be_born = size_of(old) < target.threshold * math.exp(proposals.log_size_span)
-        return could_be_born / _birth_odds(target, proposals, state, old, count), slot
+        could_be_born = size_of(old) < proposals.largest_birth
+        return could_be_born / _birth_odds(proposals, state, old, count), slot
     step = below(stream, len(proposals.jump_steps))
     if kind != RESIZE:
         if not backend.place(target, likelihood, new, old.location + proposals.location_steps[step] * normal(stream)):
@@ -104,7 +105,7 @@ def _propose_driver(
         new.jump *= backend.leverage(likelihood, old, old.location) / backend.leverage(likelihood, new, old.location)
     if kind != SHIFT:
         new.jump *= math.exp(proposals.jump_steps[step] * normal(stream))
-    return (size_of(new) > target.threshold) * _attention(proposals, new) / _attention(proposals, old), slot
+    return (size_of(new) > 1) * _attention(proposals, new) / _attention(proposals, old), slot
 
 
 @inlined
@@ -118,12 +119,12 @@ def _next_above(state: State, slot: int, direction: int, bar: float, driver: int
 
 
 @inlined
-def _resize_helper(target: Target, state: State, slot: int, change: float, bar: float) -> float:
+def _resize_helper(state: State, slot: int, change: float, bar: float) -> float:
     """Propose that a helper's jump changes. Return new jump / old jump, or 0 if it could not help the move back."""
     helper = state.atoms[slot]
     _push(state, helper, slot, _KEEP, change)
     jump = helper.jump + change
-    return jump / helper.jump if jump * helper.exposure > max(bar, target.threshold) else 0.0
+    return jump / helper.jump if jump * helper.size_per_jump > bar else 0.0
 
 
 @inlined
@@ -132,7 +133,7 @@ def _propose_helpers(
 ) -> tuple[float, float]:
     """Push the helpers' changes. Return the Jacobian (0 to stop) and the product of their new jumps over their old."""
     atoms, old, new = state.atoms, state.scratch[_OLD], state.scratch[_NEW]
-    bar = uniform(state.stream) * proposals.highest_bar * max(size_of(old), size_of(new))
+    bar = max(1.0, uniform(state.stream) * proposals.highest_bar * max(size_of(old), size_of(new)))
     origin, sides = old.location, (min(old.location, new.location), max(old.location, new.location))
     # What the driver takes, in total weight and in first moment about the origin.
     new_weight = new.jump * backend.leverage(likelihood, new, origin)
@@ -151,8 +152,8 @@ def _propose_helpers(
         )
         left_change = (from_right - weight) / backend.leverage(likelihood, atoms[left], origin)
         right_change = -from_right / backend.leverage(likelihood, atoms[right], origin)
-        growth = _resize_helper(target, state, left, left_change, bar)
-        growth *= _resize_helper(target, state, right, right_change, bar)
+        growth = _resize_helper(state, left, left_change, bar)
+        growth *= _resize_helper(state, right, right_change, bar)
         return (1 / growth if growth else 0.0), growth
 
     direction = 2 * below(state.stream, 2) - 1
@@ -161,7 +162,7 @@ def _propose_helpers(
         return 0.0, 1.0
     helper, leverage = atoms[slot], backend.leverage(likelihood, atoms[slot], origin)
     if helping == ONE_FIXED:
-        growth = _resize_helper(target, state, slot, -weight / leverage, bar)
+        growth = _resize_helper(state, slot, -weight / leverage, bar)
         return (1 / growth if growth else 0.0), growth
 
     moved, held = state.scratch[_HELPER], helper.jump * leverage
@@ -173,7 +174,7 @@ def _propose_helpers(
     if not (held > weight and same_side and still_nearest and backend.place(target, likelihood, moved, location)):
         return 0.0, 1.0
     moved.jump = (held - weight) / backend.leverage(likelihood, moved, origin)
-    if not size_of(moved) > max(bar, target.threshold):
+    if not size_of(moved) > bar:
         return 0.0, 1.0
     _push(state, helper, slot, _REMOVE, -helper.jump)
     _push(state, moved, _slot_for(state, location), _ADD, moved.jump)

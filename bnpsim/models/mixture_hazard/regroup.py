@@ -69,7 +69,7 @@ def split_by_size(target: Target, likelihood: Likelihood, state: State) -> None:
         if cluster.count:
             cluster.jump = redraw_jump(target, state, cluster)
         renumbered[index] = OUTSIDE
-        if size_of(cluster) > target.threshold:
+        if size_of(cluster) > 1:
             position = tally.atoms
             while position and state.atoms[position - 1].location > cluster.location:
                 state.atoms[position] = state.atoms[position - 1]

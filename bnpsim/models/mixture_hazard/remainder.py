@@ -1,9 +1,9 @@
 """The small atoms that explain no event: the whole of a prior draw, and nearly all of a posterior past the data.
 
-They are a generalized gamma measure with rate b(x), less its jumps above threshold / K(x). On each of many narrow
+They are a generalized gamma measure with rate b(x), less its jumps above c(x) / K(x). On each of many narrow
 cells, b and K are constant. Jumps above a floor are drawn one by one. Those below are dust, spread over the cell.
 At the lowest floor the dust is its mean. Where that would take too many jumps, the floor is higher and the dust's
-total is a shifted gamma variable with its three exact cumulants.
+total is a shifted gamma variable with the exact mean and variance, and the exact skewness if a shift above 0 allows.
 """
 
 import math
@@ -15,7 +15,7 @@ from scipy import special
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.measures import jump_moment
 from bnpsim.models.mixture_hazard.jumps import count_above, strips_for
-from bnpsim.models.mixture_hazard.state import Record, Records
+from bnpsim.models.mixture_hazard.state import Record, Records, Threshold
 from bnpsim.numerics.jit import inlined
 from bnpsim.numerics.streams import gamma
 
@@ -38,9 +38,9 @@ class Cells(NamedTuple):
     def base_mass(self) -> Floats:
         return self.base * np.diff(self.edges)
 
-    def largest_small_jump(self, threshold: float) -> Floats:
+    def largest_small_jump(self, threshold: Threshold) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):
-            return threshold / self.exposure
+            return (threshold.least + threshold.slope * np.sqrt(self.exposure)) / self.exposure
 
     def jumps_per_strip(self, sigma: float) -> Floats:
         return self.base_mass * self.rate**sigma * strips_for(sigma).area
@@ -50,7 +50,7 @@ class Cells(NamedTuple):
         with np.errstate(over="ignore"):
             return self.base * jump_moment(order, sigma, self.rate) * special.gammainc(order - sigma, below * self.rate)
 
-    def large_count(self, sigma: float, threshold: float) -> float:
+    def large_count(self, sigma: float, threshold: Threshold) -> float:
         """For unit mass, the expected number of large atoms that explain no event."""
         sizes = np.minimum(self.largest_small_jump(threshold), 700 / self.rate) * self.rate
         return float(self.base_mass @ (self.rate**sigma * count_above(sigma, sizes)))
@@ -73,7 +73,7 @@ class Draws(NamedTuple):
     pooled: Floats  # (draw, cell), or no columns
 
 
-def plan_remainder(cells: Cells, sigma: float, threshold: float, strips_used: Ints) -> Records:
+def plan_remainder(cells: Cells, sigma: float, threshold: Threshold, strips_used: Ints) -> Records:
     strips = strips_for(sigma)
     plan = np.zeros(len(cells.rate), CELL)
     plan["start"], plan["end"], plan["rate"], plan["strips"] = (
@@ -87,7 +87,7 @@ def plan_remainder(cells: Cells, sigma: float, threshold: float, strips_used: In
     dust_below = np.minimum(np.append(np.inf, strips.floors)[strips_used] / cells.rate, plan["largest"])
     first, second, third = (cells.small_cumulant(order, sigma, dust_below) for order in (1, 2, 3))
     random = (strips_used < len(strips.floors)) & (third > 0)
-    scale = third[random] / (2 * second[random])
+    scale = np.maximum(third[random] / (2 * second[random]), second[random] / first[random])
     plan["scale"][random], plan["shape"][random] = scale, second[random] / scale**2
     plan["drift"] = np.maximum(first - plan["shape"] * plan["scale"], 0)
     return plan

@@ -46,7 +46,7 @@ TUNE = {
     "bar": 1.5,
     "k": 2.5,
     "kp": 0.33,
-    "urn": 1.0,
+    "urn": 0.5, "urn0": 0.1,
     "att": 1.0,
     "jl": 1.5,
     "jp": 0.4,
@@ -73,7 +73,7 @@ class Sampler:
         if isinstance(measure.mass, GammaPrior):
             mass_law = (float(measure.mass.shape), measure.mass.rate + cells.laplace_exponent(sigma) + unoccupied)
         self._target = Target(
-            sigma, float(terrain.threshold), terrain.events, math.lgamma(1 - sigma), *terrain.gamma_table(), *mass_law
+            sigma, terrain.threshold, terrain.events, math.lgamma(1 - sigma), *terrain.gamma_table(), *mass_law
         )
         self._expected_urn = min(float(terrain.small_events().sum()), terrain.events)
         self._pooling_floors = terrain.pooling_floors() if self._expected_urn > _POOL_ABOVE else np.empty(0)
@@ -97,35 +97,38 @@ class Sampler:
             self._start()
 
     def _tune(self, warming_up: bool) -> None:
-        events, threshold, sigma = self._terrain.events, self._terrain.threshold, self._target.sigma
+        events, sigma = self._terrain.events, self._target.sigma
+        threshold = float(self._terrain.threshold.least + self._terrain.threshold.slope * np.sqrt(self._terrain.cells.exposure.max()))
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in self._states])
-        sizes = np.append(atoms["jump"] * atoms["exposure"], threshold)
+        sizes = np.append(atoms["jump"] * atoms["size_per_jump"], 1.0)
         count = len(sizes) / self._chains + 1
         typical_size = float(sizes @ sizes / sizes.sum())
-        full_attention = max(threshold, TUNE["att"] * typical_size * sigma)
+        typical_events = typical_size * threshold / 2
+        full_attention = max(1.0, TUNE["att"] * typical_size * sigma)
         deaths_per_birth = round(1 / np.minimum(1, np.sqrt(sizes / full_attention)).mean())
         family = "smooth" if isinstance(self._terrain, SmoothTerrain) else "step"
         shares = {recipe: share * deaths_per_birth for recipe, share in TUNE[family].items()}
         for helping, share in TUNE[family + "_births"].items():
             shares |= {(BIRTH, helping): share, (DEATH, helping): share * deaths_per_birth}
-        largest = max(TUNE["span"] * sizes.max(), 10 * threshold, (warming_up) * events)
+        largest = max(TUNE["span"] * sizes.max(), 10.0, warming_up * events / threshold)
         self._proposals = Proposals(
             recipes=np.repeat(list(shares), list(shares.values()), axis=0),
             deaths_per_birth=float(deaths_per_birth),
             birth_quantiles=self._birth_quantiles,
-            log_size_span=math.log(largest / threshold),
+            largest_birth=float(largest),
+            log_size_span=math.log(largest),
             full_attention=full_attention,
             location_steps=np.geomspace(*self._location_steps, 32),
-            jump_steps=np.geomspace(TUNE["jl"], TUNE["jl"] / (2 + typical_size) ** TUNE["jp"], 32),
+            jump_steps=np.geomspace(TUNE["jl"], TUNE["jl"] / (2 + typical_events) ** TUNE["jp"], 32),
             highest_bar=TUNE["bar"],
         )
-        large_moves = int(TUNE["k"] * count * (4 + typical_size) ** TUNE["kp"])
+        large_moves = int(TUNE["k"] * count * (4 + typical_events) ** TUNE["kp"])
         urn_size = max(self._expected_urn / 2, np.mean([state.tally["members"][0] for state in self._states]))
         urn_moves = (3 + urn_size) * TUNE["urn"] * min(2.0, 0.1 + 10 * math.sqrt((3 + urn_size) / (1 + events)) / 3)
         if warming_up:
             # A cluster takes about as many sweeps to grow as it has members.
             urn_moves = max(urn_moves, (3 + urn_size) * (1 + threshold / 5))
-        urn_moves = int(urn_moves) if events else 0
+        urn_moves = int(urn_moves + TUNE["urn0"] * large_moves) if events else 0
         regroup_chance = min(
             1.0,
             TUNE["regroup"]

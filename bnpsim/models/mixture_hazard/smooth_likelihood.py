@@ -98,7 +98,11 @@ def _propose(likelihood: SmoothLikelihood, atoms: np.ndarray, count: int) -> flo
 
 @inlined
 def log_ratio(likelihood: SmoothLikelihood, state: State) -> float:
-    return _propose(likelihood, state.changes, state.tally[0].changes)
+    tally = state.tally[0]
+    leaves_no_atom = tally.atoms == tally.changes == 1 and state.changes[0].count < 0
+    if leaves_no_atom and tally.members < len(state.owner):
+        return -np.inf
+    return _propose(likelihood, state.changes, tally.changes)
 
 
 @inlined
@@ -127,7 +131,7 @@ def large_hazard(likelihood: SmoothLikelihood, state: State, event: int) -> floa
     total = 0.0
     for node in range(interpolation_row(likelihood.position[event], likelihood.row)):
         total += likelihood.row[node] * likelihood.log_hazard[0, likelihood.first_node[event] + node]
-    return math.exp(total)
+    return math.exp(total) if state.tally[0].atoms else 0.0
 
 
 @inlined

@@ -17,7 +17,7 @@ from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
 from bnpsim.models.mixture_hazard.smooth_checks import checked_grid, coarsest_cells, refuse
 from bnpsim.models.mixture_hazard.smooth_likelihood import SmoothLikelihood
 from bnpsim.models.mixture_hazard.state import OUTSIDE, State
-from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.models.mixture_hazard.terrain import Terrain, choose_threshold
 
 # An error of this much in the total log likelihood moves the posterior by about as much in total variation.
 _LIKELIHOOD_ERROR = 1e-3
@@ -31,7 +31,6 @@ class SmoothTerrain(Terrain):
         support = kernel.support_for(data)
         self._event_times = np.empty(0) if data is None else np.sort(data.time[data.event])
         self.events = len(self._event_times)
-        self.threshold = max(0.3, self.events ** (1 / 3) / 10 * (1 + 2 * measure.sigma))
         if data is None:
             self._probes = Grid.over(kernel, support, 64).x[:16] if kernel.log_spaced else np.linspace(*support, 16)
         else:
@@ -42,6 +41,7 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
+        self.threshold = choose_threshold(measure.sigma, self.events / 4, self._exposure)
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
         positive = self._event_times[self._event_times > 0]
@@ -126,10 +126,13 @@ class SmoothTerrain(Terrain):
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""
         sigma = self.measure.sigma
         per_strip = self.measure.mean_mass * self.cells.jumps_per_strip(sigma)
-        return np.minimum(AFFORDABLE_JUMPS / (per_strip + 1e-300), len(strips_for(sigma).floors)).astype(np.int64)
+        floors = strips_for(sigma).floors
+        affordable = np.minimum(2 * AFFORDABLE_JUMPS / (per_strip + 1e-300), len(floors)).astype(np.int64)
+        # Dust that is cut off at a high floor is less like a shifted gamma than dust that is not cut off at all.
+        return np.where(floors[np.maximum(affordable, 1) - 1] < 0.2, affordable, 0)
 
     def pooling_floors(self) -> Floats:
-        return self.threshold / self.cells.rate
+        return np.full(len(self.cells.rate), np.inf)
 
     def sharpen(self, states: Sequence[State]) -> bool:
         if all(self._compression_error(state) < _LIKELIHOOD_ERROR for state in states):

@@ -1,7 +1,7 @@
 """The split sampler's target and its state.
 
-With exposure K(x) = sum_i [W_(Y_i)(x) - W_(e_i)(x)] and rate b = gamma + K, an atom (J, x) has size J K(x): the
-number of events that it is expected to explain. Split the measure at a size c.
+With exposure K(x) = sum_i [W_(Y_i)(x) - W_(e_i)(x)] and rate b = gamma + K, an atom (J, x) is expected to
+explain J K(x) events. Call it large if that passes a threshold c(x), which is lower where fewer are at risk.
 
 - Large atoms are finitely many. They are explicit, and which events they explain is summed out.
 - Small atoms are integrated out, except those that explain an event. These are the clusters of an urn.
@@ -29,6 +29,7 @@ ATOM = np.dtype(
         ("location", "f8"),
         ("jump", "f8"),
         ("exposure", "f8"),
+        ("size_per_jump", "f8"),  # K / c
         ("rate", "f8"),
         ("log_base", "f8"),
         ("level", "f8"),  # step kernels: the decayed sum of the jumps up to this one
@@ -44,9 +45,16 @@ TALLY = np.dtype(
 OUTSIDE = -1
 
 
+class Threshold(NamedTuple):
+    """c = least + slope * sqrt(K)."""
+
+    least: float
+    slope: float
+
+
 class Target(NamedTuple):
     sigma: float
-    threshold: float
+    threshold: Threshold
     events: int
     log_normaliser: float  # log Gamma(1 - sigma)
     gamma_nodes: Floats  # gamma is linear between these locations, or constant if there is one
@@ -79,7 +87,8 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
 
 @inlined
 def size_of(atom: Record) -> float:
-    return atom.jump * atom.exposure
+    """In units of the threshold: an atom is large if this is above 1."""
+    return atom.jump * atom.size_per_jump
 
 
 @inlined

@@ -15,7 +15,7 @@ from bnpsim.kernels.base import Window
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard.jumps import Strips, draw_size, strips_for
 from bnpsim.models.mixture_hazard.remainder import Cells, Draws, dust_density, plan_remainder
-from bnpsim.models.mixture_hazard.state import Records
+from bnpsim.models.mixture_hazard.state import Records, Threshold
 from bnpsim.models.mixture_hazard.step_terrain import CELL_TOLERANCE
 from bnpsim.models.mixture_hazard.subdivision import subdivide
 from bnpsim.numerics.jit import compiled, inlined
@@ -62,7 +62,7 @@ def _past_the_data(measure: GeneralizedGamma, start: float, reach: float) -> lis
             edges = subdivide(np.linspace(start, 2 * start or 2.0**-30, 65), measure.gamma_at, CELL_TOLERANCE)
         rate = measure.gamma_at((edges[:-1] + edges[1:]) / 2)
         all_strips = np.full(len(rate), len(strips_for(float(measure.sigma)).floors))
-        plans.append(plan_remainder(Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, 1.0, all_strips))
+        plans.append(plan_remainder(Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, Threshold(1, 0), all_strips))
         start = edges[-1]
     return plans
 

@@ -13,7 +13,7 @@ from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
 from bnpsim.models.mixture_hazard.state import ATOM
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
 from bnpsim.models.mixture_hazard.subdivision import subdivide
-from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.models.mixture_hazard.terrain import TUNE, Terrain, choose_threshold
 from bnpsim.numerics.jit import compiled
 
 # log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
@@ -43,7 +43,7 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        self.threshold = max(TUNE["c0"], TUNE["c"] * self._crowd ** (1 / 3) * (1 + TUNE["cs"] * measure.sigma))
+        self.threshold = choose_threshold(measure.sigma, self._crowd, self.cells.exposure)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
@@ -94,7 +94,6 @@ class StepTerrain(Terrain):
         return strips_for(self.measure.sigma).floors[self.strips_used() - 1] / self.cells.rate
 
 
-TUNE = {"c0": 0.5, "c": 0.2, "cs": 2.0, "long": 0.5, "longp": 0.17, "short": 4.0, "shortp": 0.17}
 
 
 @compiled

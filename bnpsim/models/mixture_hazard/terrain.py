@@ -9,8 +9,17 @@ from bnpsim.arrays import Floats, Ints
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.remainder import Cells
-from bnpsim.models.mixture_hazard.state import State
+from bnpsim.models.mixture_hazard.state import State, Threshold
 from bnpsim.models.mixture_hazard.subdivision import subdivide
+
+
+TUNE = {"c0": 0.4, "c": 0.3, "cs": 2.0, "long": 0.5, "longp": 0.17, "short": 4.0, "shortp": 0.17}
+
+
+def choose_threshold(sigma: float, crowd: float, exposure: Floats) -> Threshold:
+    """A higher one leaves fewer large atoms to move, but a slower urn. `crowd` events share an atom's reach."""
+    highest = TUNE["c"] * crowd ** (1 / 3) * (1 + TUNE["cs"] * sigma)
+    return Threshold(TUNE["c0"], float(highest / np.sqrt(exposure.max() or 1.0)))
 
 
 class Terrain(ABC):
@@ -18,7 +27,7 @@ class Terrain(ABC):
 
     measure: GeneralizedGamma
     events: int
-    threshold: float
+    threshold: Threshold
     cells: Cells
 
     @abstractmethod

@@ -106,7 +106,7 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
             continue
         if choice > _JOIN + _LEAVE + _SWITCH:
             jump = redraw_jump(target, state, clusters[source])
-            if jump * clusters[source].exposure <= target.threshold:
+            if jump * clusters[source].size_per_jump <= 1:
                 clusters[source].jump = jump
             continue
 
@@ -136,7 +136,7 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
             if destination == _NEW_CLUSTER:
                 fresh.count = 1
                 fresh.jump = redraw_jump(target, state, fresh)
-                if size_of(fresh) > target.threshold:
+                if size_of(fresh) > 1:
                     continue
                 destination = _open_cluster(state, fresh)
             _reassign(likelihood, state, event, position, destination)

@@ -12,6 +12,7 @@ from bnpsim.errors import InputError
 from bnpsim.report.layout import Block, as_blocks
 
 FORMAT = 1
+_READING_ORDER = ("consistency", "clt", "regression", "heterogeneity", "calibration", "spot_checks", "real_data")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class Contents:
 
 def read_contents(folder: Path) -> Contents:
     study, provenance = (_read_document(folder / name) for name in ("study.json", "provenance.json"))
-    names = list(study["experiments"])
+    kinds = {name: settings["type"] for name, settings in study["experiments"].items()}
+    names = sorted(kinds, key=lambda name: [*_READING_ORDER, kinds[name]].index(kinds[name]))
+    study["experiments"] = {name: study["experiments"][name] for name in names}
     tables, pngs = (
         sorted(folder.glob(pattern), key=lambda path: path.stem) for pattern in ("tables/*.csv", "figures/*.png")
     )

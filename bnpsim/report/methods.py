@@ -19,11 +19,11 @@ def methods(study: Mapping[str, Any], provenance: Mapping[str, Any]) -> list[str
         f"{study['seed']}. Random streams are keyed by the seed, the setting and the replicate, so the methods that "
         "are compared in a setting see the same data sets."
     ]
-    if truths := [f"{name}, {in_words(study['truths'][name])}" for name in _used(study, "truths")]:
-        opening.append(f"Lifetimes were drawn from {'; '.join(truths)}.")
+    if truths := [f"{name}: {in_words(study['truths'][name])}" for name in _used(study, "truths")]:
+        opening.append(f"The true distributions were {'; '.join(truths)}.")
     models = [item for name in _used(study, "models") for item in study["models"][name].items()]
     if models:
-        opening.append(f"The priors were {'; '.join(f'{label}, {in_words(spec)}' for label, spec in models)}.")
+        opening.append(f"The priors were {'; '.join(f'{label}: {in_words(spec)}' for label, spec in models)}.")
     experiments = [
         f"The experiment {name} {_SENTENCES.get(settings['type'], _any_experiment)(settings)}"
         for name, settings in study["experiments"].items()
@@ -36,7 +36,7 @@ def methods(study: Mapping[str, Any], provenance: Mapping[str, Any]) -> list[str
         "estimates. Monte Carlo standard errors are taken over data sets, or over draws where an experiment has a "
         f"single data set. {CAVEAT}"
     )
-    return [" ".join(opening), " ".join(experiments), closing]
+    return [" ".join(opening), *experiments, closing]
 
 
 def total(provenance: Mapping[str, Any], count: str) -> int:
@@ -123,7 +123,7 @@ def _real_data(settings: Settings) -> str:
     without = f", leaving out {_and(dropped)} rows" if dropped else ""
     return (
         f"fitted {_and(settings['models'])} to {source}{split}{formula}{without}. "
-        "Any parameter of a prior that is not given above took its default, scaled to the data."
+        "Parameters of the priors that are not given above were set from the data, and are tabulated with the results."
     )
 
 

@@ -13,6 +13,7 @@ from bnpsim.report.methods import CAVEAT, methods, total
 
 MOST_ROWS = 1000
 _COUNTS = ("planned", "completed", "failed", "unconverged")
+_HEADLINES = ("mass_outside", "variance_ratio", "coverage", "restricted_mean")
 _VERDICTS = ("failed", "corrected", "confirmed")
 # Figures are saved at 150 dots an inch, and their small type reads well at this size on a screen.
 _SCREEN_SCALE = 0.75
@@ -39,6 +40,7 @@ def render(contents: Contents) -> str:
         totals={name: total(contents.provenance, name) for name in _COUNTS},
         methods=methods(contents.study, contents.provenance),
         caveat=CAVEAT,
+        headlines=_HEADLINES,
         most_rows=MOST_ROWS,
     )
 

@@ -12,16 +12,20 @@ from bnpsim.data import SurvivalData
 from bnpsim.errors import ConvergenceWarning
 from bnpsim.experiments.contract import Outcome, Spec, Streams
 from bnpsim.experiments.real_data.generate import COVARIATE
+from bnpsim.exports import in_words
 from bnpsim.fitting.arms import choose_window, make_arms
 from bnpsim.fitting.curves import curves
 from bnpsim.fitting.estimates import estimates
-from bnpsim.specs import build
+from bnpsim.specs import build, describe
 
 STATISTICS = ["estimate", "mcse", "sd", "lower", "upper", "kaplan_meier", "extrapolated"]
 
 
 def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
-    """Rows of the metrics `estimates`, `curves` and `counts`: one for each `statistic` of each `quantity`."""
+    """Rows of the metrics `estimates`, `curves` and `counts`: one for each `statistic` of each `quantity`.
+
+    The `quantity` of a count is the group's prior, with its defaults filled in.
+    """
     model, groups = build("models", spec["model"]), _groups(pd.DataFrame(dict(dataset)))
     posteriors = {}
     for label, data in groups.items():
@@ -30,8 +34,9 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             posteriors[label] = model.fit(data, spec["draws"], spec["chains"], seed)
     window, arms = choose_window(list(groups.values()), **spec["window"]), make_arms(posteriors)
+    priors = {label: in_words(describe(posterior.model), digits=4) for label, posterior in posteriors.items()}
     counts = pd.DataFrame(
-        {"group": label, "quantity": "", "time": np.nan, "rows": len(data), "events": data.event.sum()}
+        {"group": label, "quantity": priors[label], "time": np.nan, "rows": len(data), "events": data.event.sum()}
         for label, data in groups.items()
     )
     rows = [

@@ -1,4 +1,4 @@
-"""The estimates of each model, and the counts of the data."""
+"""The estimates of each model, its priors as they were fitted, and the counts of the data."""
 
 from collections.abc import Sequence
 
@@ -26,9 +26,10 @@ def summarize(settings: Settings, catalogue: Catalogue, rows: pd.DataFrame) -> d
     table = table.assign(
         metric=table["metric"].astype(object).fillna("survival"), extrapolated=table["extrapolated"] == 1
     )
-    counts = widen(rows, "counts", ["rows", "events"])[["group", "rows", "events"]].drop_duplicates()
-    counts = counts.astype({"rows": int, "events": int})
+    fitted = widen(rows, "counts", ["rows", "events"]).rename(columns={"quantity": "prior"})
+    counts = fitted[["group", "rows", "events"]].drop_duplicates().astype({"rows": int, "events": int})
     return {
         "": table[["model", "group", "time", "metric", "estimate", "mcse", *COUNTS, *STATISTICS[2:]]],
         "counts": counts.assign(censored=counts["rows"] - counts["events"]),
+        "priors": fitted[["model", "group", "prior"]],
     }

@@ -8,21 +8,23 @@ from bnpsim.experiments import tables
 from bnpsim.experiments.consistency.conditions import theory_label
 from bnpsim.experiments.consistency.design import BUILT_IN, KEYS, NOT_BAYESIAN, SERIES_KEYS, Settings, plan
 from bnpsim.experiments.contract import Catalogue, Spec
-from bnpsim.experiments.samples import horizon_and_window, true_distribution
+from bnpsim.experiments.samples import horizon_and_window, remembered, true_distribution
 from bnpsim.specs import build
 
-SPLIT_BY = ("truth", "censoring", "scheme")
+SPLIT_BY = ("truth", "censoring", "scheme", "n")
 
-_DISTANCES = ["estimate_distance", "distance", "hellinger", "l1", "kullback_leibler", "hazard_distance"]
+TREND_METRICS = ["estimate_distance", "distance", "hellinger", "l1", "kullback_leibler", "hazard_distance"]
 _PAIRED = ["estimate_distance", "mean_squared_error"]
 _MEANS = [
-    *_DISTANCES,
+    *TREND_METRICS,
     "distance_bound",
     "mass_outside",
     "mass_outside_bound",
     "mean_squared_error",
     *(f"{kind}_band_{measure}" for kind in ("pointwise", "simultaneous") for measure in ("coverage", "width")),
 ]
+# The theory proves no rate and no coverage.
+_UNPROVED = "finding"
 _TARGETS = ("survival", "median", "restricted_mean")
 
 
@@ -38,37 +40,41 @@ def summarize(settings: Settings, catalogue: Catalogue, rows: pd.DataFrame) -> d
         tables.paired_differences(errors, [*KEYS, "target", "time"], ["squared_error", "coverage"], references),
     ]
     paired_columns = [*KEYS, "versus", "target", "time", "metric", "estimate", "mcse", "completed"]
-    results = {
-        "": tables.mean_table(rows, KEYS, _MEANS, ["epsilon"]),
-        "performance": tables.with_counts(tables.performance(fits, target_keys), counts),
-        "paired": tables.with_counts(pd.concat(paired).reindex(columns=paired_columns), counts),
-        "slopes": slopes(rows),
-    }
     labels = _labels(settings, catalogue, counts)
-    for suffix, table in results.items():
-        labelled = table.merge(labels, on=SERIES_KEYS, how="left")
-        if suffix in ("performance", "slopes"):
-            labelled["standing"] = "finding"
-        added = [column for column in labelled if column not in table]
-        first = table.columns.get_loc("metric")
-        results[suffix] = labelled[[*table.columns[:first], *added, *table.columns[first:]]]
-    return results
+    performance = tables.with_counts(tables.performance(fits, target_keys), counts)
+    return {
+        "": _labelled(tables.mean_table(rows, KEYS, _MEANS, ["epsilon"]), labels),
+        "performance": _labelled(performance, labels.assign(standing=_UNPROVED)),
+        "paired": _labelled(tables.with_counts(pd.concat(paired).reindex(columns=paired_columns), counts), labels),
+    }
 
 
-def _labels(settings: Settings, catalogue: Catalogue, counts: pd.DataFrame) -> pd.DataFrame:
-    """The `theory` label and the end of the distances' window, for each series in `counts`."""
+def summarize_trends(settings: Settings, catalogue: Catalogue, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {"slopes": _labelled(slopes(rows), _labels(settings, catalogue, rows).assign(standing=_UNPROVED))}
+
+
+def _labels(settings: Settings, catalogue: Catalogue, rows: pd.DataFrame) -> pd.DataFrame:
+    """The `theory` label and the end of the distances' window, for each series in `rows`."""
     cells = {tuple(cell.keys[key] for key in SERIES_KEYS): cell.fit for cell in plan(settings, catalogue)}
-    series = counts[SERIES_KEYS].drop_duplicates()
+    series = rows[SERIES_KEYS].drop_duplicates()
     fits = [cells[keys] for keys in series.itertuples(index=False, name=None)]
-    windows = [horizon_and_window(fit["data"]["truth"], fit["data"]["censoring"])[1] for fit in fits]
-    return series.assign(theory=[_theory(fit) for fit in fits], window=windows)
+    return series.assign(
+        theory=[_theory(fit.get("model"), fit["data"]["truth"], fit["data"]["censoring"] is not None) for fit in fits],
+        window=[horizon_and_window(fit["data"]["truth"], fit["data"]["censoring"])[1] for fit in fits],
+    )
 
 
-def _theory(fit: Spec) -> str:
-    if "model" not in fit:
+@remembered
+def _theory(model: Spec | None, truth: Spec, censored: bool) -> str:
+    if model is None:
         return NOT_BAYESIAN
-    model, truth = build("models", fit["model"]).with_defaults(None), true_distribution(fit["data"]["truth"])
-    return theory_label(model, truth, censored=fit["data"]["censoring"] is not None)
+    return theory_label(build("models", model).with_defaults(None), true_distribution(truth), censored)
+
+
+def _labelled(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    first = list(table.columns).index("metric")
+    columns = [*table.columns[:first], *labels.columns.drop(SERIES_KEYS), *table.columns[first:]]
+    return table.merge(labels, on=SERIES_KEYS, how="left")[columns]
 
 
 def slopes(rows: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +83,7 @@ def slopes(rows: pd.DataFrame) -> pd.DataFrame:
     Samples are nested in n, so the independent unit is a replicate's own least-squares slope over all the sizes.
     """
     sizes = rows[KEYS].drop_duplicates().groupby(SERIES_KEYS).size().rename("sizes").reset_index()
-    points = tables.select(rows, _DISTANCES, KEYS).merge(sizes[sizes["sizes"] > 1], on=SERIES_KEYS)
+    points = tables.select(rows, TREND_METRICS, KEYS).merge(sizes[sizes["sizes"] > 1], on=SERIES_KEYS)
     points = points[np.isfinite(points["value"]) & (points["value"] > 0)]
     units = [*SERIES_KEYS, "metric", "replicate"]
     points = points.assign(x=np.log(points["n"].astype(float)))

@@ -29,7 +29,7 @@ def draw(
     dependence = (
         "The change in the log hazard from an early to a late time (the 10% and 90% quantiles, without censoring). "
         "Its gap from the change within groups is spurious duration dependence: the frail leave first, so the "
-        f"population's hazard falls though no subject's need. {ERROR_BARS}"
+        f"population's hazard can fall though no subject's does. {ERROR_BARS}"
     )
     distance = f"L1 distance from the true density: its posterior mean, and that of a Weibull fit. {ERROR_BARS}"
     panel = partial(_against_n, methods=[*methods, WEIBULL])
@@ -80,7 +80,7 @@ def _curves(quantity: str, axis_label: str, rows: pd.DataFrame, catalogue: Catal
             axes.set_ylim(0, max(axes.get_ylim()[1], 1.1 * groups.max()))
 
     def title(rows: pd.DataFrame) -> list[str]:
-        return [f"{rows['model'].iloc[0]} on {_title(rows)[0]}"]
+        return [rows["model"].iloc[0], *_title(rows)]
 
     caption = f"Pointwise 95% credible bands for the population's {quantity} as n grows, for replicate 0."
     return Chart(quantity, [*_POPULATION, "model"], panel, title, "time t", axis_label, caption).plots(curves)

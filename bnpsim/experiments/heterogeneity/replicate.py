@@ -39,21 +39,16 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
     grid, ends, plotted = _times(spec["data"])
     if "model" not in spec:
         fit = weibull_fit(data)
-        span, law = np.log(ends[1] / ends[0]), Weibull(fit.shape, fit.scale)
-        change = normal_interval((fit.shape - 1) * span, np.sqrt(fit.covariance[1, 1]) * span)
-        rows = _measures(truth, grid, ends, law.survival(grid)[None], change) + metric_rows(
-            {"weibull_shape": fit.shape}
-        )
+        law, shape = Weibull(fit.shape, fit.scale), normal_interval(fit.shape, np.sqrt(fit.covariance[1, 1]))
+        rows = _measures(truth, grid, ends, law.survival(grid)[None], law.hazard(ends)[None])
+        rows += metric_rows({"weibull_shape": fit.shape, "finds_falling": shape["upper"] < 1})
         for quantity in ("hazard", "density") if streams.replicate == 0 else ():
             curve, true_curve = (getattr(source, quantity)(plotted) for source in (law, truth))
             rows += target_rows(f"{quantity}_curve", {"estimate": curve}, true_curve, time=plotted)
         return Outcome(rows)
 
     posterior: Any = fit_model(spec, data, streams)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        changes = np.diff(np.log(pooled(posterior, "hazard", ends)))[:, 0]
-    change = interval_parts(changes) | {"estimate": np.median(changes)}
-    rows = _measures(truth, grid, ends, pooled(posterior, "survival", grid), change)
+    rows = _measures(truth, grid, ends, pooled(posterior, "survival", grid), pooled(posterior, "hazard", ends))
     if hasattr(posterior, "clusters"):
         rows += metric_rows({"clusters": np.mean(posterior.clusters)})
     for quantity in ("hazard", "density") if streams.replicate == 0 else ():
@@ -62,11 +57,11 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
     return Outcome(rows, posterior.converged)
 
 
-def _measures(truth: Any, grid: Floats, ends: Floats, curves: Floats, change: dict[str, Any]) -> list[Row]:
-    """`change` is the estimate and interval of log h(late) - log h(early)."""
+def _measures(truth: Any, grid: Floats, ends: Floats, curves: Floats, hazards: Floats) -> list[Row]:
+    """From draws of S on the grid, and of h at the early and the late time."""
     with np.errstate(divide="ignore", invalid="ignore"):
+        estimate = np.median(np.diff(np.log(hazards)))
         overall = float(np.diff(np.log(truth.hazard(ends)))[0])
         within = float(np.diff(np.log(truth.group_hazards(ends)), axis=0)[0] @ truth.shares)
-    values = {"finds_falling": change["upper"] < 0, **metrics.density_distances(curves, truth.survival(grid))}
-    ratio = metric_rows({"log_hazard_ratio": change["estimate"]}, true_value=overall, within_groups=within)
-    return metric_rows(values) + ratio
+    ratio = metric_rows({"log_hazard_ratio": estimate}, true_value=overall, within_groups=within)
+    return metric_rows(metrics.density_distances(curves, truth.survival(grid))) + ratio

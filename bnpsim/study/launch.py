@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -71,13 +72,14 @@ def _stop(child: "subprocess.Popen[bytes]") -> None:
     import psutil
 
     try:
-        child.wait(1)
+        child.wait(3)
     except subprocess.TimeoutExpired:
-        jobs = [job for job in psutil.Process(child.pid).children(recursive=True) if "scancel" not in job.name()]
+        family = psutil.Process(child.pid).children(recursive=True)
         child.send_signal(signal.SIGINT)
-        for job in jobs:
-            if job.is_running():
-                job.terminate()
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                if "bnpsim.study.job" in member.cmdline():
+                    member.terminate()
         child.wait()
 
 

@@ -43,16 +43,14 @@ class Wiring:
         self.distributed = self._listing(self._work)["distributed"]
 
     def _plan(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        from bnpsim.study.run import lock, plan_file, prepare
+        from bnpsim.study.run import plan_file, prepare
 
         if unknown := set(config) - {"study", "out", "figure"}:
             raise InputError(f"unknown config key {min(unknown)!r}; name a study with --config study=FILE")
         plan = plan_file(Path(str(config.get("study") or Path(workflow.basedir, "config", "config.yaml"))))
         folder = Path(str(config.get("out", "results")), plan.study["name"])
-        executes = workflow.executor_plugin is not None and not workflow.dryrun
-        self._lock = lock(folder) if executes else None
-        on_cluster = workflow.executor_plugin is not None and workflow.non_local_exec and not workflow.dryrun
-        cores = None if on_cluster else workflow.resource_settings.cores or 1
+        # The executor is not known yet, but only a cluster's has a limit on jobs.
+        cores = None if workflow.resource_settings.nodes else workflow.resource_settings.cores or 1
         self._run = prepare(plan, folder, cores, config.get("figure"))
         self._work = str(self._run.work)
         print(*self._run.describe(), sep="\n", file=sys.stderr)

@@ -103,6 +103,11 @@ def pieces(results):
     return set(results.glob("store/fits/*/*.parquet"))
 
 
+def fits_in(paths):
+    """The number of replicates in these pieces, by their names."""
+    return sum(int(last) - int(first) + 1 for first, last, *_ in (path.name.split("-") for path in paths))
+
+
 def start(module, *arguments, cwd, before=(), path=ROOT, **options):
     """`python -m module`, in a process group of its own."""
     return subprocess.Popen(

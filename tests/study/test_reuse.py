@@ -3,6 +3,8 @@
 import errno
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +16,7 @@ import bnpsim as bs
 from bnpsim.errors import InputError
 from bnpsim.study import fingerprints, store, tasks
 from bnpsim.study.status import read_status
-from tests.study.studies import PARTS, own, pieces, plan_run, run_here, run_jobs, small_study, tables
+from tests.study.studies import PARTS, ROOT, fits_in, own, pieces, plan_run, run_here, run_jobs, small_study, tables
 
 GAMMA = {"type": "gamma_process", "c": 2, "guess": {"type": "exponential", "scale": 1.5}}
 MIXTURE = {"type": "mixture_hazard", "kernel": {"type": "dykstra_laud"}, "measure": {"sigma": 0.3}}
@@ -38,7 +40,7 @@ def test_packing_stored_data_and_order_change_no_byte(unbroken, tmp_path):
     study = json.loads(json.dumps(small_study(n=[30, 10])), object_pairs_hook=lambda pairs: dict(reversed(pairs)))
     study["execution"] = {"job_minutes": 1e-4, "job_cores": 1, "stored_rows": 80}
     run = run_here(tmp_path, study, cores=None)
-    assert len(pieces(run.folder)) > len(pieces(unbroken))
+    assert sum(job.rule == "fit" for job in run.jobs) > 6
     assert {path.name[:13] for path in run.folder.glob("store/data/*/*")} == {"000000-000001"}
     assert tables(run.folder) == tables(unbroken)
 
@@ -102,13 +104,20 @@ def test_an_edit_reaches_only_what_depends_on_it(tmp_path, monkeypatch, module, 
     assert changed == {*steps, "aggregate"}
 
 
-def test_every_file_of_a_sampler_is_in_its_hash():
-    code = fingerprints.code_behind([], {"model": MIXTURE}, fingerprints.OwnFiles("", {}, {}))
-    compiled = [
-        path for path in (fingerprints.PACKAGE / "models" / "mixture_hazard").glob("*.py") if "jit" in path.read_text()
-    ]
-    assert compiled
-    assert {f"bnpsim.models.mixture_hazard.{path.stem}" for path in compiled} | {"bnpsim.numerics.streams"} <= set(code)
+def test_every_module_that_a_fit_loads_is_in_its_hash(tmp_path):
+    run = plan_run(tmp_path, small_study(n=[10], replicates=1))
+    run.begin()
+    code = (
+        "import sys, pathlib, bnpsim.study.job as job; before = set(sys.modules); "
+        "job.run_job(pathlib.Path(sys.argv[1]), 1); print(*set(sys.modules) - before)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, run.work / "fit" / "0.done"], text=True, cwd=ROOT)
+    with_code = {
+        name for name in loaded.split() if (path := fingerprints.find_module(name)) and path.stem != "__init__"
+    }
+    assert "bnpsim.models.dirichlet_process" in with_code
+    # Importing one truth loads them all, but runs none.
+    assert {name for name in with_code if not name.startswith("bnpsim.truths.")} <= set(run.plan.fit_modules)
 
 
 def test_an_edit_to_a_users_file_refits_what_uses_it(tmp_path):
@@ -157,7 +166,7 @@ def test_a_damaged_file_is_named_and_made_again(unbroken, finished, tmp_path, da
         path.write_bytes(damage(path.read_bytes()))
     run = run_here(tmp_path, small_study())
     assert str(piece) in run.describe()[0]
-    assert run.survey.fits == 6
+    assert run.survey.fits == fits_in([piece])
     assert tables(finished) == tables(unbroken)
 
 
@@ -183,8 +192,10 @@ def test_a_full_disk_loses_only_the_piece_being_written(unbroken, tmp_path, monk
         patch.setattr(Path, "write_bytes", fill_up)
         run_here(tmp_path, small_study())
     assert not list(tmp_path.rglob("*.partial"))
+    kept = pieces(tmp_path / "results" / "small")
     run = run_here(tmp_path, small_study())
-    assert run.survey.fits == 36 - 2 * 6
+    assert len(kept) == 2
+    assert run.survey.fits == 36 - fits_in(kept)
     assert tables(run.folder) == tables(unbroken)
 
 

@@ -13,7 +13,18 @@ from typer.testing import CliRunner
 from bnpsim.cli import app
 from bnpsim.errors import InputError
 from bnpsim.study.run import lock
-from tests.study.studies import ROOT, finish, pieces, run_here, small_study, start, tables, wait_for, write_study
+from tests.study.studies import (
+    ROOT,
+    finish,
+    fits_in,
+    pieces,
+    run_here,
+    small_study,
+    start,
+    tables,
+    wait_for,
+    write_study,
+)
 
 
 def is_free(folder):
@@ -29,7 +40,7 @@ def test_a_study_survives_ctrl_c_and_kill_and_ends_with_an_unbroken_runs_tables(
     for stop in (signal.SIGINT, signal.SIGKILL):
         process = start("bnpsim", "run", file.name, "--cores", 2, cwd=home)
         try:
-            wait_for(lambda: list(home.glob("waiting-*")) and len(pieces(results)) == 7)
+            wait_for(lambda: list(home.glob("waiting-*")) and pieces(results))
             family = psutil.Process(process.pid).children(recursive=True)
             assert not [link for member in family for link in member.net_connections("inet")]
             refused = CliRunner().invoke(app, ["run", str(file), "--out", str(home / "results")])
@@ -47,7 +58,7 @@ def test_a_study_survives_ctrl_c_and_kill_and_ends_with_an_unbroken_runs_tables(
     kept = pieces(results)
     code, output = finish(start("bnpsim", "run", file.name, "--cores", 2, cwd=home))
     assert code == 0, output
-    assert "42 are stored and 6 are to run" in output
+    assert f"{fits_in(kept)} are stored and {48 - fits_in(kept)} are to run" in output
     assert output.endswith("48 of 48 fits completed, 0 of them unconverged; 0 failed.\n")
     assert tables(results) == expected
     assert kept < pieces(results)
@@ -77,7 +88,7 @@ def test_plain_snakemake_builds_one_figure_and_tells_of_failed_fits(with_failure
     assert "ArithmeticError: out of order" in output
     assert all(f"Rule: {rule}" in output for rule in ("generate_data", "fit", "check_consistency", "draw_figures"))
     assert {path.stem for path in home.glob("results/small/figures/*")} == {"growth-mass_outside"}
-    assert len(pieces(home / "results" / "small")) == 8
+    assert fits_in(pieces(home / "results" / "small")) == 48
 
 
 def test_status_gives_the_command_that_replays_a_failure(with_failures):

@@ -1,11 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
 import sys
-from importlib.util import find_spec
 
 import typer
 
-from bnpsim.cli import results, study
+from bnpsim.cli import fit, results, study
 from bnpsim.errors import InputError
 
 app = typer.Typer(
@@ -15,11 +14,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-if find_spec("bnpsim.cli.fit"):
-    from bnpsim.cli.fit import fit
-
-    app.command()(fit)
-for command in (study.init, study.run, results.status, results.replay, results.compare, results.keep, results.clean):
+for command in (
+    fit.fit,
+    study.init,
+    study.run,
+    results.status,
+    results.replay,
+    results.compare,
+    results.keep,
+    results.clean,
+):
     app.command()(command)
 
 

@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 
 import bnpsim
+from bnpsim.claims import evaluate
 from bnpsim.exports import as_csv
 from bnpsim.files import write_atomically
-from bnpsim.study.fingerprints import checksum, digest, find_module
+from bnpsim.report import write_report
+from bnpsim.study.fingerprints import checksum, digest
 from bnpsim.study.plan import Plan
 from bnpsim.study.publish import read_tables
 from bnpsim.study.status import COUNTS, read_status, replay_command
@@ -33,22 +35,14 @@ def aggregate(plan: Plan, folder: Path) -> list[Path]:
         "tables/failures.csv": status.failures.assign(replay=commands),
         "store/cells.csv": pd.DataFrame(cells, dtype=object),
     }
-    if find_module("bnpsim.claims"):
-        from bnpsim.claims import evaluate
-
-        results = {name: (plan.kind(name), plan.settings(name), read_tables(folder, name)) for name in plan.cells}
-        tables["tables/claims.csv"] = evaluate(results, plan.catalogue)
+    results = {name: (plan.kind(name), plan.settings(name), read_tables(folder, name)) for name in plan.cells}
+    tables["tables/claims.csv"] = evaluate(results, plan.catalogue)
     documents = {"study.json": plan.study, "provenance.json": _provenance(plan, status.counts)}
     for path, table in tables.items():
         write_atomically(folder / path, as_csv(table))
     for path, document in documents.items():
         write_json(folder / path, document)
-    written = [folder / path for path in [*tables, *documents]]
-    if find_module("bnpsim.report"):
-        from bnpsim.report import write_report
-
-        written += write_report(folder)
-    return written
+    return [*(folder / path for path in [*tables, *documents]), *write_report(folder)]
 
 
 def _provenance(plan: Plan, counts: pd.DataFrame) -> dict[str, Any]:

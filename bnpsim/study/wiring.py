@@ -3,7 +3,8 @@
 import json
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,14 @@ def _read_listing(work: str) -> dict[str, Any]:
     return listing
 
 
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"bnpsim: {error}")
+
+
 class Wiring:
     """`bnpsim run` passes a prepared `work` folder. Plain `snakemake` passes a `study`, which is planned here."""
 
@@ -36,10 +45,8 @@ class Wiring:
         if not workflow.is_main_process:
             return
         if not self._work:
-            try:
+            with _without_traceback():
                 self._plan(workflow, config)
-            except (InputError, OSError) as error:
-                sys.exit(f"bnpsim: {error}")
         self.distributed = self._listing(self._work)["distributed"]
 
     def _plan(self, workflow: Any, config: Mapping[str, Any]) -> None:
@@ -56,8 +63,13 @@ class Wiring:
         print(*self._run.describe(), sep="\n", file=sys.stderr)
 
     def begin(self) -> None:
+        """Snakemake calls this before its first job, and not in a dry run."""
         if self._run:
-            self._run.begin()
+            from bnpsim.study.run import lock
+
+            with _without_traceback():
+                self._lock = lock(self._run.folder)
+                self._run.begin()
 
     def _listing(self, work: str) -> dict[str, Any]:
         return self._run.listing if self._run else _read_listing(work)

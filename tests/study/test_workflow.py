@@ -91,6 +91,15 @@ def test_plain_snakemake_builds_one_figure_and_tells_of_failed_fits(with_failure
     assert fits_in(pieces(home / "results" / "small")) == 48
 
 
+def test_plain_snakemake_refuses_a_folder_in_use(tmp_path):
+    options = ["--cores", 1, "--config", f"study={write_study(tmp_path, small_study())}"]
+    with lock(tmp_path / "results" / "small"):
+        code, output = finish(start("snakemake", "--snakefile", ROOT / "Snakefile", *options, cwd=tmp_path))
+    assert code != 0
+    assert "in use by another run" in output
+    assert not (tmp_path / "results" / "small" / "work").exists()
+
+
 def test_status_gives_the_command_that_replays_a_failure(with_failures):
     shown = CliRunner().invoke(app, ["status", "--out", str(with_failures[0] / "results")]).output
     command = next(line for line in shown.splitlines() if "bnpsim replay" in line)

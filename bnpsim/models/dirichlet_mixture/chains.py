@@ -15,7 +15,7 @@ from bnpsim.numerics.streams import new_keys
 
 MAX_NUMBERS = 60_000_000
 # The stick is broken until the rest would hold this many of the observations.
-_DUST = 1e-8
+_DUST = 1e-6
 # The most that condensing may distort the log likelihood, as an sd over draws.
 _TOLERANCE = 0.01
 _WARM_UP = 100
@@ -37,9 +37,9 @@ class Chains:
         progress: Progress,
     ) -> None:
         self.kernel, self.progress, self.stream = kernel, progress, new_keys(rng, 1)
-        self.dust, least = _DUST / len(x), 0.3 / len(x)
-        self.moves = round((6 + 2.5 * len(x) ** (1 / 3)) * math.sqrt(max(1, n0)))
-        exact, width = condense(x, event, 0), min(kernel.spread, 1.0)
+        self.dust, least = _DUST / len(x), min(1.5 / len(x), 0.03)
+        self.moves = round((10 + 4 * len(x) ** (1 / 3)) * math.sqrt(max(1, n0)))
+        exact, width = condense(x, event, 0), 1.25 * min(kernel.spread, 1.0)
         self.states = self._dispersed_starts(exact, n0, chains, rng)
         while True:
             self.observations = condense(x, event, width)
@@ -49,7 +49,7 @@ class Chains:
             states, _ = self.run(_WARM_UP, 1, "warming up")
             if len(self.observations.x) == len(exact.x) or self._distortion(exact, states) < _TOLERANCE:
                 break
-            width /= 3
+            width /= 2
 
     def run(self, draws: int, thinning: int, task: str = "sampling") -> tuple[Floats, Ints]:
         """The next states, as (chain, draw, 2, atom), and their numbers of clusters."""
@@ -90,7 +90,7 @@ class Chains:
 
 
 def sample_prior(n0: float, mu0: float, chains: int, draws: int, rng: np.random.Generator) -> Floats:
-    dust = _DUST / 1e4
+    dust = _DUST / 1e6
     kept = _room_for((chains, draws), _capacity(n0, dust))
     prior_draws(new_keys(rng, 1), n0, mu0, dust, kept.reshape(-1, *kept.shape[2:]))
     return _trim(kept)

@@ -16,9 +16,11 @@ from bnpsim.numerics import elementary, streams
 from bnpsim.numerics.jit import callee, inlined
 
 _BIRTH, _DEATH, _SHIFT, _RESIZE = 0, 1, 2, 3
-_BIRTH_SHARE, _SHIFT_SHARE = 0.25, 0.3
-_TWO_HELPERS_SHARE = 0.65
-_ALONE_SHARE = 0.35
+_BIRTH_SHARE, _SHIFT_SHARE = 0.25, 0.4
+_TWO_HELPERS_SHARE = 0.55
+_ALONE_SHARE = 0.3
+# How fast an atom's steps shrink with its weight, by the number of helpers.
+_SHIFT_POWER = (0.5, 0.4, 0.25)
 
 
 class Target(NamedTuple):
@@ -97,20 +99,18 @@ def _propose(stream: Keys, target: Target, atoms: Atoms, undo: Undo, span: int, 
         undo.weights[role], undo.locations[role] = weights[index[role]], locations[index[role]]
     members = index[: helpers + 1]
     before = _log_density(target, atoms, span, members)
-    step = streams.normal(stream) * math.exp(-3.5 * streams.uniform(stream))
     if kind == _BIRTH:
         weights[changed] = _helpers_weight(atoms, members) * streams.uniform(stream) ** 2
         before += _log_birth_weight(weights[changed], _helpers_weight(atoms, members))
     elif kind == _DEATH:
         weights[changed] = 0.0
     elif kind == _RESIZE:
-        weights[changed] *= math.exp(2 * step)
-        before -= 2 * step
-    elif helpers:
-        locations[changed] += 2 * spread * step
+        step = 2 * streams.normal(stream) * math.exp(-3 * streams.uniform(stream))
+        weights[changed] *= math.exp(step)
+        before -= step
     else:
-        scale = math.sqrt(target.least / weights[changed])
-        locations[changed] += 4 * spread * scale * streams.normal(stream)
+        scale = (target.least / weights[changed]) ** _SHIFT_POWER[helpers]
+        locations[changed] += 2.5 * spread * scale * streams.normal(stream)
     if (kind != _DEATH and not weights[changed] > target.least) or not _absorb(atoms, undo, helpers, target.least):
         return -np.inf
     after = _log_density(target, atoms, span, members)

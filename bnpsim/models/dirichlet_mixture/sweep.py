@@ -23,7 +23,7 @@ def advance(
     capacity, points = state.shape[1], len(target.counts)
     atoms = Atoms(state[0], state[1], np.zeros((capacity, points)), np.empty(points))
     undo = Undo(np.zeros(3, np.int64), np.zeros(3), np.zeros(3), np.zeros((3, points)), np.empty(points))
-    light, sizes, tails = np.empty((2, capacity)), np.empty(capacity), np.empty(capacity + 1)
+    light, sizes, tails = np.empty((2, capacity)), np.empty(capacity), np.empty((capacity + 1, points))
     for iteration in range(len(kept) * thinning):
         heavy, others = _set_light_atoms_aside(target, atoms, light)
         current = log_likelihood(target.counts, atoms.mixture)
@@ -71,25 +71,29 @@ def _set_light_atoms_aside(target: Target, atoms: Atoms, light: Floats) -> tuple
 
 @callee
 def _allot(stream: Keys, target: Target, atoms: Atoms, heavy: int, others: int, sizes: Floats, tails: Floats) -> None:
-    """Count the observations that each atom explains: a multinomial draw at each point."""
+    """Count the observations that each atom explains: a multinomial draw at each point.
+
+    An observation is a uniform variate below tails[0], and atom k takes those between tails[k + 1] and tails[k].
+    Going down from the largest variate skips the many atoms that take none.
+    """
     total, last_row = heavy + others, len(atoms.rows) - 1
-    for atom in range(total):
-        sizes[atom] = 0.0
-    tails[total] = 0.0
     for point in range(len(target.counts)):
-        for atom in range(total - 1, -1, -1):
-            row = atom if atom < heavy else last_row - (atom - heavy)
-            tails[atom] = tails[atom + 1] + atoms.weights[atom] * atoms.rows[row, point]
-        left, atom = int(target.counts[point]), 0
-        while left > 3 and tails[atom] > 0:
-            later = binomial(stream, left, tails[atom + 1] / tails[atom])
+        tails[total, point] = 0.0
+    for atom in range(total - 1, -1, -1):
+        row, weight = atoms.rows[atom if atom < heavy else last_row - (atom - heavy)], atoms.weights[atom]
+        here, below, sizes[atom] = tails[atom], tails[atom + 1], 0.0
+        for point in range(len(here)):
+            here[point] = below[point] + weight * row[point]
+    for point in range(len(target.counts)):
+        left, atom, column = int(target.counts[point]), 0, tails[:, point]
+        while left and column[atom] > 0:
+            share = streams.uniform(stream) if left == 1 else math.exp(-streams.exponential(stream) / left)
+            largest = column[atom] * share
+            while column[atom + 1] > largest:
+                atom += 1
+            later = binomial(stream, left - 1, column[atom + 1] / largest) if left > 1 and largest > 0 else 0
             sizes[atom] += left - later
             left, atom = later, atom + 1
-        for _ in range(left if tails[atom] > 0 else 0):
-            threshold, chosen = streams.uniform(stream) * tails[atom], atom
-            while tails[chosen + 1] > threshold:
-                chosen += 1
-            sizes[chosen] += 1
 
 
 @callee

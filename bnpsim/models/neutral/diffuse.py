@@ -220,10 +220,13 @@ def _read_block(
         watched = first
         while watched < end and position[watched] * leaves == leaf:
             watched += 1
+        unsettled = end
         while rest > _NEGLIGIBLE * (path[watched] if watched < end else reached):
+            while unsettled > watched and rest <= _NEGLIGIBLE * path[unsettled - 1]:
+                unsettled -= 1
             kept = math.exp(-streams.exponential(stream) * leaves / shape)
             jump, place = size_of(rest * (1 - kept), bounded), streams.uniform(stream)
-            for stop in range(watched, end):
+            for stop in range(watched, unsettled):
                 path[stop] += jump if place <= position[stop] * leaves - leaf else 0.0
             rest, reached = rest * kept, reached + jump
         for stop in range(first, end):

@@ -39,6 +39,13 @@ class Update:
         self.event_first, self.deaths = self.cells.first[self.event_cells], self.cells.deaths[self.event_cells]
         self._pieces: dict[float, Pieces] = {}
 
+    def check(self) -> None:
+        """Meet any fault in the prior, such as a negative c, now and not when a curve is first asked for."""
+        if isinstance(self.guess, DiscreteGuess):
+            self.beta_factors(0.0)
+        else:
+            self.pieces(0.0)
+
     def levels(self, times: Floats) -> Floats:
         """The guess's cumulative hazard at increasing times."""
         with np.errstate(divide="ignore", over="ignore"):
@@ -137,14 +144,14 @@ class NeutralPosterior(Posterior):
     """Exact independent paths. A draw is stored as the key from which it is replayed."""
 
     @cached_property
-    def _update(self) -> Update:
+    def update(self) -> Update:
         return Update(self.model, self.data)
 
     def _cumulative_hazard(self, times: Floats) -> Floats:
-        return self._update.paths(self._keys, times, bounded=False)
+        return self.update.paths(self._keys, times, bounded=False)
 
     def _survival(self, times: Floats) -> Floats:
-        update = self._update
+        update = self.update
         # Paths cost in proportion to how far they go, so stop where S is 0 in floating point.
         alive = len(times)
         if self.model.beta_family and not isinstance(update.guess, DiscreteGuess):
@@ -157,7 +164,7 @@ class NeutralPosterior(Posterior):
         return survival
 
     def _integrated_hazard(self, times: Floats) -> Floats:
-        return self._update.paths(self._keys, times, bounded=True)
+        return self.update.paths(self._keys, times, bounded=True)
 
     @property
     def _keys(self) -> Keys:

@@ -85,7 +85,12 @@ class NeutralToTheRight(Model[NeutralPosterior]):
     def _fit(
         self, data: SurvivalData, draws: int, chains: int, rng: np.random.Generator, progress: Progress
     ) -> NeutralPosterior:
-        return NeutralPosterior(self, data, chains, draws, {"keys": new_keys(rng, (chains, draws))})
+        return self._draw(data, draws, chains, rng)
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> NeutralPosterior:
-        return NeutralPosterior(self, None, chains, draws, {"keys": new_keys(rng, (chains, draws))})
+        return self._draw(None, draws, chains, rng)
+
+    def _draw(self, data: SurvivalData | None, draws: int, chains: int, rng: np.random.Generator) -> NeutralPosterior:
+        posterior = NeutralPosterior(self, data, chains, draws, {"keys": new_keys(rng, (chains, draws))})
+        posterior.update.check()
+        return posterior

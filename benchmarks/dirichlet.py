@@ -1,0 +1,43 @@
+"""Dirichlet survival draws under censoring, against vectorized NumPy beta draws."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import bnpsim as bs
+from benchmarks import scenarios
+from benchmarks.harness import Comparison, effective_speed
+
+N0, CHAINS, DRAWS = 1.0, 4, 1000
+
+
+def ours(time: np.ndarray, event: np.ndarray, probes: np.ndarray, seed: int) -> np.ndarray:
+    model = bs.DirichletProcess(N0, bs.truths.Exponential(1))
+    return model.fit(bs.SurvivalData(time, event), DRAWS, CHAINS, seed).survival(probes).values
+
+
+def numpy_betas(time: np.ndarray, event: np.ndarray, probes: np.ndarray, seed: int) -> np.ndarray:
+    """Between two cuts, which are censorings or probes, S falls by one beta factor."""
+    rng = np.random.default_rng(seed)
+    cuts = np.union1d(time[~event & (time < probes[-1])], probes)
+    deaths = np.diff(np.searchsorted(np.sort(time[event]), cuts, "right"), prepend=0)
+    censored = np.sort(time[~event])
+    surviving = len(time) - np.cumsum(deaths) - np.searchsorted(censored, cuts) + N0 * np.exp(-cuts)
+    dying = deaths - np.diff(N0 * np.exp(-cuts), prepend=N0)
+    wanted, batch = np.searchsorted(cuts, probes), 100
+    blocks = [
+        np.cumprod(rng.beta(surviving, dying, (batch, len(cuts))), axis=1)[:, wanted]
+        for _ in range(CHAINS * DRAWS // batch)
+    ]
+    return np.concatenate(blocks).reshape(CHAINS, DRAWS, -1)
+
+
+def run(quick: bool) -> Iterator[Comparison]:
+    scenario = scenarios.STANDARD[0]
+    probes = scenario.probes
+    ours(*scenario.sample(100), probes, 0)
+    for n in (100, 1000) if quick else (100, 1000, 10_000, 100_000):
+        case, repeats = (*scenario.sample(n), probes), 9 if n <= 1000 else 3 if n <= 10_000 else 1
+        speeds = (effective_speed(partial(sampler, *case), repeats) for sampler in (ours, numpy_betas))
+        yield Comparison("Dirichlet process", f"n = {n:,}", *speeds, must_reach=2)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnpsim import theory
+from bnpsim import kernels, theory
 from bnpsim.claims import rules
 from bnpsim.claims.base import KERNEL_NAMES, SLIDES, Claim, Result
 from bnpsim.claims.rules import Comparison, Interval, exactly, within
@@ -21,7 +21,7 @@ MOST_SKEWNESS = 0.3
 # The earlier horizon is the latest at which theory makes a gap at least this many times as large.
 SHRINKAGE = 10
 # The exact moments are followed until theory has shrunk their gap this many times more, and must end this close.
-FAR_SHRINKAGE, FAR_GAP = 1e3, 2e-3
+FAR_SHRINKAGE, FAR_GAP = 1e5, 2e-3
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _runs(result: Result, kernel: str) -> Iterator[_Run | Comparison]:
     for (truth, label, n), cell in rows.groupby(["truth", "model", "n"]):
         if result.kind(label) != kernel:
             continue
-        name = f"{label}, {truth}, n = {n}" if n else f"{label}, prior"
+        name = f"{label}, {truth}, n = {n:.0f}" if n else f"{label}, prior"
         if cell["failed"].any():
             yield rules.missing(name)
             continue
@@ -74,14 +74,20 @@ def _runs(result: Result, kernel: str) -> Iterator[_Run | Comparison]:
         *horizons, last = sorted(set(cell["horizon"].dropna()))
         if theory.cumulant(model, 3, last) > MOST_SKEWNESS * theory.cumulant(model, 2, last) ** 1.5:
             continue
-        # The data's pull has settled once T is past them; under the exponential kernel, past their sum.
         largest = cell.loc[cell["metric"] == "largest_observation", "estimate"].sum()
-        decay, settled = (0.25, n * largest) if kernel == "exponential" else (0.5, 2 * largest)
+        decay, settled = 0.25 if kernel == "exponential" else 0.5, _settled(model.kernel, n, largest)
         usable = [horizon for horizon in horizons if settled <= horizon <= 1.001 * last / SHRINKAGE ** (1 / decay)]
         keys = cell[["functional", "horizon", "standardized_by", "metric"]].itertuples(index=False, name=None)
         estimates = dict(zip(keys, zip(cell["estimate"], cell["mcse"], strict=True), strict=True))
         name += " (unconverged)" if cell["unconverged"].any() else ""
         yield _Run(name, model, not n, estimates, last, max(usable, default=None), decay)
+
+
+def _settled(kernel: Any, n: Any, largest: float) -> float:
+    """From this horizon on, gaps fall at theory's rate: it is past the data, and past the kernel's memory."""
+    if isinstance(kernel, kernels.Exponential):
+        return max(n * largest, 100 * (kernel.scale or 1))
+    return max(2 * largest, 4 * getattr(kernel, "tau", 0), 4 / getattr(kernel, "kappa", math.inf))
 
 
 def _exact_gap(run: _Run, functional: str, horizon: float) -> dict[str, float]:

@@ -7,15 +7,21 @@ import pandas as pd
 from bnpsim import plotting
 from bnpsim.experiments.clt.design import Settings
 from bnpsim.experiments.contract import Catalogue, Plot
+from bnpsim.theory import FUNCTIONALS
 
 METRICS = ("quantile", "density", "mean_over_prior_mean")
-SYMBOLS = {"cumulative_hazard": "H(T)", "path_second_moment": "M(T)", "path_variance": "V(T)"}
+_HEADINGS = {
+    "cumulative_hazard": "cumulative hazard $H(T)$",
+    "path_second_moment": "path-second moment $M(T)$",
+    "path_variance": "path-variance $V(T)$",
+    "mean": "mean of $H(T)$",
+    "variance": "variance of $H(T)$",
+}
 _ROWS_PER_PAGE = 6
 _PANEL = (2.45, 1.5)
 _EXACT: dict[str, Any] = {"color": plotting.GREY, "linewidth": 1.0, "zorder": 1}
 _HORIZON = "horizon $T$"
 _BARS = "Bars are 1.96 Monte Carlo standard errors."
-_FUNCTIONALS = "H is the cumulative hazard, M the path-second moment and V the path-variance."
 _NO_LIMIT = "Under the exponential kernel M and V have no Gaussian limit, and are standardized by exact prior moments."
 
 Setting = tuple[str, str]  # a truth and a model
@@ -56,23 +62,23 @@ def _variance_ratio(data: pd.DataFrame) -> Plot:
     data = data.assign(
         ratio=data["estimate"] / stated, ratio_mcse=data["mcse"] / stated, expected=data["exact"] / stated
     )
-    figure, panels = _grid(data, "functional", list(SYMBOLS), sharex=True)
+    figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True)
     for axes, part in panels:
         axes.axhline(1, label="limit", **plotting.THEORY)
         _line(axes, part, "expected", label="prior, exact", **_EXACT)
         for n, look, cell in _sample_sizes(part, data):
             shift = (data["horizon"].max() / data["horizon"].min()) ** (0.015 * n)
             plotting.with_errors(axes, cell["horizon"] * shift, cell["ratio"], cell["ratio_mcse"], **look)
-        axes.set(xscale="log", ylim=(0, min(2.5, max(1.3, axes.get_ylim()[1]))))
+        axes.set(xscale="log", ylim=(0, max(1.3, axes.get_ylim()[1])))
     caption = (
         "The variance of the draws over the variance that the limit theorem gives. Prior and posterior approach 1 "
-        f"alike; the grey line is the prior's exact ratio. Points are set slightly apart. {_FUNCTIONALS} {_BARS}"
+        f"alike; the grey line is the prior's exact ratio. Points are set slightly apart. {_BARS}"
     )
-    return _finish(figure, _HORIZON, "variance ratio", caption, data, _NO_LIMIT * _lacks_limit(data))
+    return _finish(figure, _HORIZON, "variance ratio", caption, data, _lacks_limit(data))
 
 
 def _variance(data: pd.DataFrame) -> Plot:
-    figure, panels = _grid(data, "functional", list(SYMBOLS), sharex=True)
+    figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True)
     for axes, part in panels:
         if not _lacks_limit(part):
             _line(axes, part, "limit", label="limit", **plotting.THEORY)
@@ -81,12 +87,12 @@ def _variance(data: pd.DataFrame) -> Plot:
             plotting.with_errors(axes, cell["horizon"], cell["estimate"], cell["mcse"], **look | {"linestyle": ""})
         axes.set(xscale="log", yscale="log")
         axes.minorticks_off()
-    caption = f"The variance of the draws against the horizon, with the theorem's line. {_FUNCTIONALS} {_BARS}"
+    caption = f"The variance of the draws against the horizon, with the theorem's line. {_BARS}"
     return _finish(figure, _HORIZON, "variance", caption, data)
 
 
 def _qq(data: pd.DataFrame) -> Plot:
-    figure, panels = _grid(data, "functional", list(SYMBOLS), sharex=True, sharey=True)
+    figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True, sharey=True)
     horizons = _spread(data["horizon"], 4)
     data = data[data["horizon"].isin(horizons)]
     for axes, part in panels:
@@ -95,14 +101,14 @@ def _qq(data: pd.DataFrame) -> Plot:
             cell = part[part["horizon"] == horizon]
             look = plotting.series(index) | {"color": colour, "markersize": 2.5, "linewidth": 0.8}
             plotting.with_errors(axes, cell["z"], cell["estimate"], cell["mcse"], label=_at(horizon), **look)
-        axes.set(xlim=(-2.8, 2.8), ylim=(-4, 5))
+        axes.set(xlim=(-2.8, 2.8), ylim=(-3.5, 5), yticks=[-2, 0, 2, 4])
     sizes = ", ".join(str(int(n)) for n in sorted(data["n"].unique()))
     caption = (
         f"Quantiles of the draws given n = {sizes} observations, standardized by the theorem's constants, against "
-        f"the normal's. Points beyond the axes are left out. {_FUNCTIONALS} {_BARS}"
+        f"the normal's. Points beyond the axes are left out. {_BARS}"
     )
     lacking = (data["standardized_by"] == "exact").any()
-    return _finish(figure, "normal quantile", "quantile of $z$", caption, data, _NO_LIMIT * int(lacking))
+    return _finish(figure, "normal quantile", "quantile of $z$", caption, data, bool(lacking))
 
 
 def _prior_and_posterior(data: pd.DataFrame) -> Plot:
@@ -158,6 +164,8 @@ def _printed(data: pd.DataFrame) -> Plot:
         axes.set_xscale("log")
         if axes.get_ylim()[1] > 10:
             axes.set_yscale("log")
+        else:
+            axes.set_ylim(0, max(1.3, axes.get_ylim()[1]))
     sizes = ", ".join(str(int(n)) for n in sorted(data["n"].unique()))
     caption = (
         f"The simulated mean and variance of H(T) at n = {sizes}, over the values that the linear limit theorems "
@@ -180,7 +188,7 @@ def _name(setting: Setting, settings: Sequence[Setting]) -> str:
 
 
 def _at(horizon: float) -> str:
-    mantissa, _, power = f"{horizon:g}".partition("e")
+    mantissa, _, power = f"{horizon:.5g}".partition("e")
     if not power:
         return f"$T$ = {mantissa}"
     return "$T = " + ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{int(power)}}}$"
@@ -196,8 +204,11 @@ def _grid(data: pd.DataFrame, key: str, columns: Sequence[Any], **sharing: Any) 
         part = _of(data, setting)
         for column, value in enumerate(columns):
             panel = axes[row * len(columns) + column]
-            heading = f"T = {value:g}" if key == "horizon" else SYMBOLS.get(value, f"{value} of H(T)")
-            plotting.title(panel, *([_name(setting, settings)] if column == 0 else []), heading)
+            if row == 0:
+                heading = _at(value) if key == "horizon" else _HEADINGS[value]
+                panel.set_title(f"{heading}\n", fontsize=9.5, y=1.0, linespacing=1.5)
+            if column == 0:
+                panel.set_title(plotting.plain(_name(setting, settings)), fontsize=8.5, loc="left", y=1.0)
             panels.append((panel, part[part[key] == value]))
     return figure, panels
 
@@ -217,11 +228,11 @@ def _line(axes: Any, part: pd.DataFrame, column: str, **look: Any) -> None:
 
 def _spread(horizons: pd.Series, most: int) -> list[float]:
     distinct = np.unique(horizons)
-    return np.unique(distinct[np.linspace(0, len(distinct) - 1, most).astype(int)]).tolist()
+    return np.unique(distinct[np.linspace(0, len(distinct) - 1, most).round().astype(int)]).tolist()
 
 
-def _lacks_limit(data: pd.DataFrame) -> int:
-    return int("limit" not in data or data["limit"].isna().any())
+def _lacks_limit(data: pd.DataFrame) -> bool:
+    return "limit" not in data or bool(data["limit"].isna().any())
 
 
 def _largest_sample(data: pd.DataFrame) -> pd.DataFrame:
@@ -232,7 +243,7 @@ def _smallest_sample(data: pd.DataFrame) -> pd.DataFrame:
     return data[data["n"] == data.groupby(["truth", "model"])["n"].transform("min")]
 
 
-def _finish(figure: Any, x: str, y: str, caption: str, data: pd.DataFrame, note: str = "") -> Plot:
+def _finish(figure: Any, x: str, y: str, caption: str, data: pd.DataFrame, lacks_limit: bool = False) -> Plot:
     plotting.label(figure, x, y)
     plotting.legend(figure)
-    return Plot(figure, f"{caption} {note}".strip(), data)
+    return Plot(figure, f"{caption} {_NO_LIMIT}" if lacks_limit else caption, data)

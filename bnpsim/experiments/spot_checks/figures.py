@@ -63,7 +63,7 @@ def _agreement(data: pd.DataFrame) -> Plot:
     axes.set_xscale("symlog", linthresh=3, linscale=1.5)
     ticks = [-300, -30, -3, 0, 3, 30, 300]
     axes.set_xticks(ticks, [f"{tick}".replace("-", "\N{MINUS SIGN}") for tick in ticks])
-    axes.set(xlabel="(simulated \N{MINUS SIGN} formula) / standard error", ylim=(-len(data), 1))
+    axes.set(xlabel="(simulated \N{MINUS SIGN} formula) / standard error", ylabel="check", ylim=(-len(data), 1))
     plotting.legend(figure)
     caption = (
         "Each simulated number against our formula for it and, where the papers print another, against theirs, in "

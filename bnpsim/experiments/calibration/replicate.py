@@ -23,10 +23,10 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
     posterior = model.fit(data, DRAWS // CHAINS, CHAINS, streams("fit", spec))
 
     times, ties = _PROBES * spec["follow_up"], streams("ties", spec)
-    true_values = _quantities(truth, data, times)
+    draws = _quantities(posterior, data, times)
     rows = metric_rows({"censored_share": 1 - data.event.mean()}, quantity="data")
-    for name, draws in _quantities(posterior, data, times).items():
-        rows += metric_rows({"rank": rank(true_values[name].item(), draws, ties)}, quantity=name)
+    for name, true_value in _quantities(truth, data, times).items():
+        rows += metric_rows({"rank": rank(true_value.item(), draws[name], ties)}, quantity=name)
     return Outcome(rows, posterior.converged)
 
 

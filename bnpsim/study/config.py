@@ -17,6 +17,7 @@ from bnpsim.study.fingerprints import OwnFiles, find_module, read_own_files
 from bnpsim.study.settings import Execution, StudyFile, suggest, under, validate
 
 MAX_SUBJECTS = 1_000_000
+_FOLDER_NAME = re.compile(r"\w[\w .,()-]{0,79}")
 _FILE_NAME = re.compile(r"\w[\w.-]{0,79}")
 # No leading sign, which a spreadsheet would take for a formula.
 _LABEL = re.compile(r"\w[^\x00-\x1f]{0,79}")
@@ -59,10 +60,13 @@ def read_study(file: Path) -> Study:
 
 
 def _check_names(written: StudyFile) -> None:
-    files = [("name", written.name), *((f"experiments.{name}", name) for name in written.experiments)]
-    for key, name in files:
+    if not _FOLDER_NAME.fullmatch(written.name):
+        raise InputError(
+            f"name: {written.name!r} names a folder, so use up to 80 letters, digits, spaces and . , ( ) - _"
+        )
+    for name in written.experiments:
         if not _FILE_NAME.fullmatch(name):
-            raise InputError(f"{key}: {name!r} names a file, so use up to 80 letters, digits, dots, - and _")
+            raise InputError(f"experiments: {name!r} names files, so use up to 80 letters, digits and . - _")
     stems = [*_RESERVED, *(name.lower() for name in written.experiments)]
     for name in written.experiments:
         clashes = [stem for stem in stems if f"{name.lower()}-".startswith(f"{stem}-")]

@@ -1,6 +1,7 @@
 """A study file as plain data. YAML 1.2, so `no` is text, `010` is ten, and a repeated key is an error."""
 
 import math
+import re
 from collections.abc import Iterator
 from datetime import date
 from itertools import count
@@ -15,6 +16,7 @@ from bnpsim.errors import InputError
 MAX_BYTES = 200_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
+_MISPLACED_SPACE = re.compile(rb"^(?: *|[^#\n]*[:,])\xc2\xa0", re.MULTILINE)
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -24,6 +26,9 @@ def read_document(path: Path) -> dict[str, Any]:
         content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"a study file may have at most {MAX_BYTES:,} bytes")
+    if found := _MISPLACED_SPACE.search(content):
+        line = content.count(b"\n", 0, found.start()) + 1
+        raise InputError(f"line {line}: a no-break space, as pasted from a web page, stands for an ordinary one")
     try:
         document = YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:

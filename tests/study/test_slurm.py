@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not os.environ.get("BNPSIM_TEST_SLURM"), reason=
 
 GREEDY = """
 def greedy(data, times):
-    if int(os.environ.get("SLURM_MEM_PER_NODE", 10**6)) < 2000:
+    if os.environ.get("SLURM_JOB_ID") == "2":  # the first attempt at the fits
         raise MemoryError
     return empirical(data, times)
 """

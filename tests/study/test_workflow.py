@@ -27,6 +27,11 @@ from tests.study.studies import (
 )
 
 
+def hear_ctrl_c():
+    """A shell's background job, which pytest may be, starts with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def is_free(folder):
     with suppress(InputError), lock(folder):
         return True
@@ -38,7 +43,7 @@ def test_a_study_survives_ctrl_c_and_kill_and_ends_with_an_unbroken_runs_tables(
     file, results = write_study(home, study), home / "results" / "small"
     (home / "gate").touch()
     for stop in (signal.SIGINT, signal.SIGKILL):
-        process = start("bnpsim", "run", file.name, "--cores", 2, cwd=home)
+        process = start("bnpsim", "run", file.name, "--cores", 2, cwd=home, preexec_fn=hear_ctrl_c)
         try:
             wait_for(lambda: list(home.glob("waiting-*")) and pieces(results))
             family = psutil.Process(process.pid).children(recursive=True)

@@ -108,7 +108,7 @@ class DirichletMixture(Model[DirichletMixturePosterior]):
         arrays: dict[str, np.ndarray] = {"weights": states[:, :, 0].copy(), "locations": states[:, :, 1].copy()}
         if clusters is not None:
             arrays["clusters"] = clusters
-        return DirichletMixturePosterior(self, data, *states.shape[:2], arrays)
+        return DirichletMixturePosterior(self, data, states.shape[0], states.shape[1], arrays)
 
 
 def _default_nu0(data: SurvivalData | None) -> float:

@@ -60,11 +60,11 @@ class DirichletMixturePosterior(Posterior):
     @staticmethod
     def _far_tail(survival: Floats) -> list[tuple[int, np.ndarray]]:
         far = survival < _FAR_TAIL
-        return [(column, far[:, column]) for column in np.flatnonzero(far.any(axis=0))]
+        return [(int(column), far[:, column]) for column in np.flatnonzero(far.any(axis=0))]
 
     def _atoms(self) -> tuple[Floats, Floats]:
         weights, locations = (
-            np.require(self.arrays[name], float, "CW").reshape(self.chains * self.draws, -1)
+            np.require(self.arrays[name], float, ["C", "W"]).reshape(self.chains * self.draws, -1)
             for name in ("weights", "locations")
         )
         return weights, locations

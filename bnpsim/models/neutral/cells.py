@@ -77,8 +77,8 @@ def sum_risk(cells: Cells, weights: Floats, event_cells: Ints, risk: Floats, sur
     for cell in range(len(risk)):
         risk[cell] = later[np.uint64(cells.first[cell])]
     for group in range(len(event_cells)):
-        cell = np.uint64(event_cells[group])
-        survivors[group] = later[np.uint64(cells.first[cell] + cells.deaths[cell])]
+        end = np.uint64(event_cells[group])
+        survivors[group] = later[np.uint64(cells.first[end] + cells.deaths[end])]
 
 
 @callee

@@ -21,8 +21,8 @@ from bnpsim.numerics import streams
 from bnpsim.numerics.jit import callee, compiled, inlined
 
 # Branches of a draw's key. The fixed jumps take 0, and block k takes _FIRST_BLOCK + k.
-_TOTALS, _FINITE, _FIRST_BLOCK = 1, 2, 3
-_LEAF_SHAPE = 0.25
+_FINITE, _FIRST_BLOCK = 1, 2
+_LEAF_SHAPE, _LARGEST_PADDED = 0.125, 4.0
 # Adding this share of a number to it changes nothing.
 _NEGLIGIBLE = 2.0**-54
 
@@ -50,15 +50,12 @@ def diffuse_paths(keys: Keys, pieces: Pieces, risk: Floats, stops: Stops, beta_f
     room = np.zeros((6, size))
     bounds = Bounds(np.zeros(size, np.int64), room[0], room[1], room[2], room[3], room[4], room[5])
     paths = np.empty((len(keys), len(stops.level)))
-    stream, position = np.empty(1, np.uint64), np.empty(len(stops.level))
+    stream, work = np.empty(1, np.uint64), np.zeros((2, len(stops.level) + 1))
     for draw in range(len(keys)):
         row = min(draw, len(risk) - 1)
         if row == draw:
             _bound(pieces, risk[row], beta_family, bounds)
-            for stop, piece in enumerate(stops.piece):
-                share = (bounds.shape_before[piece] + stops.shape[stop]) / bounds.block_shape[bounds.block[piece]]
-                position[stop] = share if share > 0 else 0.0
-        _gamma_part(stream, keys[draw], bounds, stops, position, bounded, paths[draw])
+        _gamma_part(stream, keys[draw], bounds, stops, bounded, work, paths[draw])
         _add_finite_part(stream, keys[draw], pieces, risk[row], bounds, stops, bounded, paths[draw])
     return paths
 
@@ -118,7 +115,7 @@ def _last_below(values: Floats, low: int, high: int, target: float) -> int:
     return low
 
 
-@callee
+@inlined
 def _add_finite_part(
     stream: Keys,
     key: np.uint64,
@@ -163,79 +160,78 @@ def _add_finite_part(
         path[rest] += total
 
 
-@callee
+@inlined
 def _gamma_part(
-    stream: Keys, key: np.uint64, bounds: Bounds, stops: Stops, position: Floats, bounded: bool, path: Floats
+    stream: Keys, key: np.uint64, bounds: Bounds, stops: Stops, bounded: bool, work: Floats, path: Floats
 ) -> None:
-    """`position` is each stop's share of its block's shape."""
-    streams.reopen(stream, key, _TOTALS)
-    first, before = 0, 0.0
-    for block in range(bounds.block[stops.piece[-1]] + 1):
-        shape, end = bounds.block_shape[block], first
-        mass = streams.gamma(stream, shape) / bounds.top[block] if shape > 0 else 0.0
-        while end < len(path) and bounds.block[stops.piece[end]] == block:
-            end += 1
-        if end == first and not bounded:
-            before += mass
-            continue
-        resume = stream[0]
+    position, values = work[0], work[1]
+    first, before, last_block = 0, 0.0, bounds.block[stops.piece[-1]]
+    for block in range(last_block + 1):
+        shape = span = bounds.block_shape[block]
+        # A small tree is made longer than its block, so that every shape in it is a power of two.
+        if shape <= _LARGEST_PADDED:
+            span = _LEAF_SHAPE / 2
+            while span < shape:
+                span *= 2
+        count = 0
+        while first + count < len(path) and bounds.block[stops.piece[first + count]] == block:
+            position[count] = (bounds.shape_before[stops.piece[first + count]] + stops.shape[first + count]) / span
+            count += 1
+        position[count], reads = shape / span, count + (block < last_block)
         streams.reopen(stream, key, _FIRST_BLOCK + block)
-        before = _read_block(stream, stream[0], shape, mass, before, position[first:end], bounded, path[first:end])
-        stream[0], first = resume, end
+        mass = streams.gamma(stream, span) / bounds.top[block]
+        _read_tree(stream, stream[0], span, mass, before, position[:reads], bounded, values[:reads])
+        for stop in range(count):
+            path[first + stop] = values[stop]
+        first, before = first + count, values[count]
 
 
-@callee
-def _read_block(
-    stream: Keys,
-    key: np.uint64,
-    shape: float,
-    mass: float,
-    before: float,
-    position: Floats,
-    bounded: bool,
-    path: Floats,
-) -> float:
-    """Fill `path` for one block, and return the value at its end.
+@inlined
+def _read_tree(
+    stream: Keys, key: np.uint64, shape: float, mass: float, start: float, position: Floats, bounded: bool, path: Floats
+) -> None:
+    """Read a gamma process that rises from `start` by `mass`, at increasing positions from 0 to 1.
 
-    Only the leaves with a stop in them are opened, unless `bounded`, which needs the size of every jump.
+    Only the leaves with a position in them are opened, unless `bounded`, which needs the size of every jump.
     """
     depth = 0
-    while shape > _LEAF_SHAPE * 2.0**depth:
+    while shape > (1.0 if shape <= _LARGEST_PADDED else _LEAF_SHAPE) * (1 << depth):
         depth += 1
     leaves = 1 << depth
-    leaf, first, reached = -1, 0, before
-    while leaf + 1 < leaves if bounded else first < len(path):
-        leaf = leaf + 1 if bounded else min(int(position[first] * leaves), leaves - 1)
+    width = 1 / leaves
+    leaf, first, reached = -1, 0, start
+    while first < len(path):
+        leaf = leaf + 1 if bounded else int(position[first] * leaves)
+        if leaf == leaves:
+            path[first], leaf, first = reached if bounded else start + mass, leaf - 1, first + 1
+            continue
         end = first
-        while end < len(path) and min(int(position[end] * leaves), leaves - 1) == leaf:
+        while end < len(path) and int(position[end] * leaves) == leaf:
             end += 1
-        low, high, rest = _descend(stream, key, shape, mass, before, leaf, depth)
+        low, high, rest = _descend(stream, key, shape, mass, start, leaf, depth)
         if bounded:
             low, high = reached, np.inf
         streams.reopen(stream, key, leaves + leaf)
         for stop in range(first, end):
             path[stop] = low
-        reached = low
-        # The first stop inside the leaf has the least value, so it is the last that can still change.
-        watched = first
-        while watched < end and position[watched] * leaves == leaf:
-            watched += 1
-        unsettled = end
-        while rest > _NEGLIGIBLE * (path[watched] if watched < end else reached):
-            while unsettled > watched and rest <= _NEGLIGIBLE * path[unsettled - 1]:
+        # Values rise along the leaf, so they settle from the last to the first. One at its very start cannot change.
+        reached, lowest, unsettled = low, first, end
+        while lowest < end and position[lowest] * leaves == leaf:
+            lowest += 1
+        while rest > _NEGLIGIBLE * (path[lowest] if lowest < end else reached):
+            while unsettled > lowest + 8 and rest <= _NEGLIGIBLE * path[unsettled - 1]:
                 unsettled -= 1
-            kept = math.exp(-streams.exponential(stream) * leaves / shape)
-            jump, place = size_of(rest * (1 - kept), bounded), streams.uniform(stream)
-            for stop in range(watched, unsettled):
-                path[stop] += jump if place <= position[stop] * leaves - leaf else 0.0
+            kept = _power_of_uniform(stream, shape * width)
+            jump, place = size_of(rest * (1 - kept), bounded), (leaf + streams.uniform(stream)) * width
+            for stop in range(np.uint64(lowest), np.uint64(unsettled)):
+                path[stop] += jump * (place <= position[stop])
             rest, reached = rest * kept, reached + jump
         for stop in range(first, end):
             path[stop] = min(path[stop], high)
         first = end
-    return reached if bounded else before + mass
 
 
-@callee
+@inlined
 def _descend(
     stream: Keys, key: np.uint64, shape: float, mass: float, low: float, leaf: int, depth: int
 ) -> tuple[float, float, float]:
@@ -244,20 +240,24 @@ def _descend(
     for height in range(depth - 1, -1, -1):
         shape /= 2
         streams.reopen(stream, key, node)
-        left, right = _halve(stream, shape)
+        # Either way, left / (left + right) is Beta(shape, shape). Small shapes take Johnk's method.
+        if shape > 1:
+            left, right = streams.gamma(stream, shape), streams.gamma(stream, shape)
+        else:
+            left = right = 1.0
+            while left + right > 1:
+                left, right = _power_of_uniform(stream, shape), _power_of_uniform(stream, shape)
+        mass /= left + right
         middle, side = min(low + mass * left, high), (leaf >> height) & 1
         low, high, mass = (middle, high, mass * right) if side else (low, middle, mass * left)
         node = 2 * node + side
     return low, high, mass
 
 
-@callee
-def _halve(stream: Keys, shape: float) -> tuple[float, float]:
-    """A Beta(shape, shape) variate and its complement, each to full precision. Small shapes take Johnk's method."""
-    while True:
-        if shape >= 1:
-            left, right = streams.gamma(stream, shape), streams.gamma(stream, shape)
-        else:
-            left, right = math.exp(-streams.exponential(stream) / shape), math.exp(-streams.exponential(stream) / shape)
-        if shape >= 1 or 0 < left + right <= 1:
-            return left / (left + right), right / (left + right)
+@inlined
+def _power_of_uniform(stream: Keys, shape: float) -> float:
+    """A Beta(shape, 1) variate. For a power of two, squaring is all that it takes."""
+    value = streams.uniform(stream)
+    while shape < 1:
+        value, shape = value * value, 2 * shape
+    return value if shape == 1 else math.exp(math.log(value) / shape)

@@ -12,8 +12,11 @@ from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.neutral.diffuse import size_of
 from bnpsim.numerics import elementary, streams
 from bnpsim.numerics.jit import callee, compiled, inlined
+from bnpsim.numerics.side_by_side import add_exponentials
 
 _BRANCH = 0
+_DRAWS_AT_ONCE = 256
+_FEW_TIES = 16
 
 
 @compiled
@@ -22,18 +25,31 @@ def beta_jumps(keys: Keys, dying: Floats, surviving: Floats, counts: Ints, bound
 
     This is the beta family with unit weights.
     """
-    paths, stream, scale = np.empty((len(keys), len(counts))), np.empty(1, np.uint64), 1 / surviving
-    for draw in range(len(keys)):
-        streams.reopen(stream, keys[draw], _BRANCH)
-        total, done = 0.0, 0
+    paths = np.empty((len(keys), len(counts)))
+    for first in range(0, len(keys), _DRAWS_AT_ONCE):
+        # Draws go side by side, each with its own stream, so that the usual case runs on vector registers.
+        size = min(_DRAWS_AT_ONCE, len(keys) - first)
+        states, totals, done = np.empty(size, np.uint64), np.zeros(size), 0
+        for draw in range(size):
+            streams.reopen(states[draw:], keys[first + draw], _BRANCH)
         for stop in range(len(counts)):
-            for index in range(np.uint64(done), np.uint64(counts[stop])):
-                if dying[index] == 1:
-                    total += size_of(streams.exponential(stream) * scale[index], bounded)
-                else:
-                    total += size_of(_minus_log_beta(stream, surviving[index], dying[index]), bounded)
-            paths[draw, stop], done = total, counts[stop]
+            for index in range(done, counts[stop]):
+                _add_beta_jump(states, surviving[index], dying[index], bounded, totals)
+            for draw in range(size):
+                paths[first + draw, stop] = totals[draw]
+            done = counts[stop]
     return paths
+
+
+@callee
+def _add_beta_jump(states: Keys, surviving: float, dying: float, bounded: bool, totals: Floats) -> None:
+    if dying > _FEW_TIES or dying % 1 or bounded or surviving < 1:
+        for draw in range(len(states)):
+            totals[draw] += size_of(_minus_log_beta(states[draw:], surviving, dying), bounded)
+        return
+    # Beta(b, d) is the product of Beta(b + j, 1) over j < d.
+    for death in range(int(dying)):
+        add_exponentials(states, 1 / (surviving + death), totals)
 
 
 @callee

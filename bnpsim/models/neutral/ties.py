@@ -1,6 +1,7 @@
 """The integral over v > 0 of exp(-b v) prod(1 - exp(-a_i v)) / m(v): the likelihood's factor for tied events.
 
-Expanding the product cancels catastrophically, so this is the trapezoid rule in log v, which converges exponentially.
+Expanding the product cancels catastrophically, so it is a short series where the risk set is large, and otherwise
+the trapezoid rule in log v, which converges exponentially. Both are good to about ten digits.
 """
 
 import math
@@ -10,7 +11,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.neutral.jumps import tangent
 from bnpsim.numerics import elementary
-from bnpsim.numerics.jit import callee, compiled
+from bnpsim.numerics.jit import callee, compiled, inlined
 
 # Nodes are taken this many at a time, to fill vector registers. The work array has shape (3, NODES).
 NODES = 16
@@ -20,9 +21,48 @@ _SAFE_PRODUCT = 128
 
 @callee
 def log_tie_integral(weights: Floats, log_weights: Floats, b: float, beta_family: bool, work: Floats) -> float:
-    deaths, total = len(weights), 0.0
+    deaths, total, log_product = len(weights), 0.0, 0.0
     for index in range(deaths):
         total = elementary.accumulate(total, weights[index])
+        log_product = elementary.accumulate(log_product, log_weights[index])
+    rate = b + (total - beta_family) / 2
+    if rate > 0 and (series := _series(weights, rate, beta_family)) > 0:
+        return log_product + math.lgamma(deaths) - deaths * math.log(rate) + math.log(series)
+    return _trapezoid(weights, log_weights, total, b, beta_family, work)
+
+
+@inlined
+def _series(weights: Floats, rate: float, beta_family: bool) -> float:
+    """The mean over v ~ Gamma(deaths, rate) of prod sinh(a_i v / 2) / (a_i v / 2), or 0 unless every a_i v is small.
+
+    The beta family's m(v) divides by one more such factor, of weight 1.
+    """
+    deaths = len(weights)
+    large_v = (deaths + 12) / rate
+    p2 = p4 = p6 = p8 = 0.0
+    for index in range(deaths):
+        square = (weights[index] * large_v) ** 2
+        p2, p4 = elementary.accumulate(p2, square), elementary.accumulate(p4, square**2)
+        p6, p8 = elementary.accumulate(p6, square**3), elementary.accumulate(p8, square**4)
+    unit = large_v**2 if beta_family else 0.0
+    if not (p2 < 24 and p8 + unit**4 < 0.01):
+        return 0.0
+    # The logarithm's coefficients of (v / large_v)^2k, times k, which give the product's by a recurrence.
+    c1, c2, c3, c4 = (p2 - unit) / 24, (unit**2 - p4) / 1440, (p6 - unit**3) / 60480, (unit**4 - p8) / 2419200
+    e1, e2, e3, e4 = 1.0, 0.0, 0.0, 0.0
+    total = moment = 1.0
+    for order in range(1, 40):
+        e1, e2, e3, e4 = (c1 * e1 + c2 * e2 + c3 * e3 + c4 * e4) / order, e1, e2, e3
+        moment *= (deaths + 2 * order - 2) * (deaths + 2 * order - 1) / (deaths + 12) ** 2
+        total += e1 * moment
+        if order >= 4 and (abs(e1) + abs(e2)) * moment < 1e-11:
+            break
+    return total
+
+
+@callee
+def _trapezoid(weights: Floats, log_weights: Floats, total: float, b: float, beta_family: bool, work: Floats) -> float:
+    deaths = len(weights)
     # The mode is between deaths / (b + total / 2) and (deaths + 1) / b.
     start = math.log(deaths / (b + total / 2) if total < b else tangent(weights, 1, total, b, beta_family)[0])
     step = 0.75 / math.sqrt(deaths + 6)

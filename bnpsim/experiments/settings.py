@@ -12,7 +12,6 @@ from bnpsim.experiments.contract import Catalogue, ExperimentSettings, Key, Spec
 Names = Annotated[list[str], Field(min_length=1), AfterValidator(sorted)]
 Sizes = Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1), AfterValidator(sorted)]
 Replicates = Annotated[int, Field(ge=1)]
-DrawsPerChain = Annotated[int, Field(ge=10, le=2500)]
 
 
 class CensoringSetting(ExperimentSettings):
@@ -45,7 +44,17 @@ def _from_fraction(value: Any) -> Any:
 
 
 Censorings = Annotated[list[Annotated[CensoringSetting, BeforeValidator(_from_fraction)]], Field(min_length=1)]
-UNCENSORED = [CensoringSetting(fraction=0)]
+
+
+class SimulationSettings(ExperimentSettings):
+    """Every truth meets every model, at every size and under every scheme. `draws` is for each chain."""
+
+    truths: Names
+    models: Names
+    n: Sizes
+    censoring: Censorings = Field(default_factory=lambda: [CensoringSetting(fraction=0)])
+    replicates: Replicates = 20
+    draws: Annotated[int, Field(ge=10, le=2500)] = 250
 
 
 def labelled_models(names: Iterable[str], catalogue: Catalogue, taken: Iterable[str]) -> Iterator[tuple[str, Spec]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import InputError, require_number
+from bnpsim.errors import InputError, require_number, require_positive
 from bnpsim.truths.tabulation import invert_increasing
 
 
@@ -42,6 +42,18 @@ class Truth(ABC):
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """Lifetimes. A larger sample from the same stream begins with the smaller one."""
         return self.inverse_cumulative_hazard(rng.standard_exponential(n))
+
+
+@dataclass(frozen=True)
+class ShapeAndScale(Truth):
+    """A family with these two positive parameters."""
+
+    shape: float
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive("shape", self.shape)
+        require_positive("scale", self.scale)
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,12 @@ import numpy as np
 from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv, gammaln
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import require_positive
-from bnpsim.truths.base import Truth
+from bnpsim.truths.base import ShapeAndScale
 
 
 @dataclass(frozen=True)
-class InverseGamma(Truth):
+class InverseGamma(ShapeAndScale):
     """The lifetime is scale / Gamma(shape, 1). Moments of order below `shape` are finite."""
-
-    shape: float
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive("shape", self.shape)
-        require_positive("scale", self.scale)
 
     def hazard(self, t: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -3,20 +3,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import require_positive
-from bnpsim.truths.base import Truth
+from bnpsim.truths.base import ShapeAndScale
 
 
 @dataclass(frozen=True)
-class Weibull(Truth):
+class Weibull(ShapeAndScale):
     """H(t) = (t / scale)^shape."""
-
-    shape: float
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive("shape", self.shape)
-        require_positive("scale", self.scale)
 
     def hazard(self, t: Floats) -> Floats:
         with np.errstate(divide="ignore"):

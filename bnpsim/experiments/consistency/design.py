@@ -10,15 +10,7 @@ from pydantic import AfterValidator, Field
 from bnpsim.errors import InputError
 from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Spec
 from bnpsim.experiments.costs import fit_seconds
-from bnpsim.experiments.settings import (
-    UNCENSORED,
-    Censorings,
-    DrawsPerChain,
-    Names,
-    Replicates,
-    Sizes,
-    labelled_models,
-)
+from bnpsim.experiments.settings import Censorings, Names, SimulationSettings, Sizes, labelled_models
 
 KEYS = ["truth", "model", "n", "censoring", "scheme"]
 SERIES_KEYS = ["truth", "model", "censoring", "scheme"]
@@ -39,17 +31,11 @@ class Block(ExperimentSettings):
     censoring: Censorings | None = None
 
 
-class Settings(ExperimentSettings):
-    truths: Names
-    models: Names
-    n: Sizes
-    censoring: Censorings = UNCENSORED
+class Settings(SimulationSettings):
     also: list[Block] = Field(default_factory=list)
     estimators: Annotated[list[str], AfterValidator(sorted)] = Field(default_factory=list)
     epsilon: Probabilities = Field(default_factory=lambda: [0.05, 0.1])
     quantiles: Probabilities = Field(default_factory=lambda: [0.1, 0.25, 0.5, 0.75, 0.9])
-    replicates: Replicates = 20
-    draws: DrawsPerChain = 250
 
 
 def plan(settings: Settings, catalogue: Catalogue) -> list[Cell]:

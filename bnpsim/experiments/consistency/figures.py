@@ -78,7 +78,7 @@ def _mass_outside(main: pd.DataFrame, epsilons: list[float], censorings: list[An
         "Posterior probability that sup |S - S0| exceeds epsilon, along samples that are nested in n. "
         f"It falls to 0 where the posterior is consistent. {_WINDOW} {_THEORY} {ERROR_BARS}"
     )
-    y = f"P({_SUP} > ε | data)"
+    y = "posterior mass outside"
     chart = Chart("mass_outside", _PAIR, panel, _pair_title, _SIZE, y, caption, sharey=True)
     return chart.plots(main[main["metric"] == "mass_outside"])
 
@@ -105,7 +105,7 @@ def _distance(main: pd.DataFrame, slopes: pd.DataFrame, censorings: list[Any]) -
         "Posterior mean of sup |S - S0| against n, with the mean least-squares slope and its 95% interval. "
         f"The theory proves no rate, so the slopes are findings. {_WINDOW} {_THEORY} {ERROR_BARS}"
     )
-    y = f"posterior mean of {_SUP}"
+    y = f"mean {_SUP}"
     return Chart("distance", _PAIR, panel, _pair_title, _SIZE, y, caption, sharey=True).plots(data)
 
 
@@ -184,7 +184,7 @@ def _paired(paired: pd.DataFrame, censorings: list[Any]) -> dict[str, Plot]:
     def panel(axes: "Axes", rows: pd.DataFrame) -> None:
         for (_, _, versus), line in rows.groupby(["censoring", "scheme", "versus"]):
             look = plotting.series(references.index(versus)) | _censoring_look(line, censorings)
-            text = f"less {plotting.plain(versus)}, {censoring_text(line.iloc[0])}"
+            text = f"against {plotting.plain(versus)}, {censoring_text(line.iloc[0])}"
             charts.against_n(axes, line, 0.06 * references.index(versus), label=text, **look)
         axes.axhline(0, **plotting.THEORY)
         plotting.size_axis(axes, rows["n"])

@@ -3,29 +3,16 @@
 from itertools import product
 
 from bnpsim.errors import InputError
-from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Spec
+from bnpsim.experiments.contract import Catalogue, Cell, Spec
 from bnpsim.experiments.costs import fit_seconds
-from bnpsim.experiments.settings import (
-    UNCENSORED,
-    Censorings,
-    DrawsPerChain,
-    Names,
-    Replicates,
-    Sizes,
-    labelled_models,
-)
+from bnpsim.experiments.settings import SimulationSettings, labelled_models
 
 KEYS = ["truth", "model", "n", "censoring", "scheme"]
 WEIBULL = "weibull"
 
 
-class Settings(ExperimentSettings):
-    truths: Names
-    models: Names
-    n: Sizes
-    censoring: Censorings = UNCENSORED
-    replicates: Replicates = 20
-    draws: DrawsPerChain = 250
+class Settings(SimulationSettings):
+    """The truths are scale mixtures, and the models have densities."""
 
 
 def plan(settings: Settings, catalogue: Catalogue) -> list[Cell]:

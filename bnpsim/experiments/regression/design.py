@@ -6,35 +6,22 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bnpsim.errors import InputError
-from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Spec
+from bnpsim.experiments.contract import Catalogue, Cell, Spec
 from bnpsim.experiments.costs import fit_seconds
-from bnpsim.experiments.settings import (
-    UNCENSORED,
-    Censorings,
-    DrawsPerChain,
-    Names,
-    Replicates,
-    Sizes,
-    labelled_models,
-)
+from bnpsim.experiments.settings import Replicates, SimulationSettings, labelled_models
 
 KEYS = ["truth", "model", "n", "censoring", "scheme", "rounding"]
 COX = {"cox_breslow": "breslow", "cox_efron": "efron"}
 
 
-class Settings(ExperimentSettings):
-    truths: Names
-    models: Names
-    n: Sizes
+class Settings(SimulationSettings):
     coefficients: Annotated[list[Annotated[float, Field(ge=-5, le=5)]], Field(min_length=1, max_length=20)] = Field(
         default_factory=lambda: [0.7]
     )
-    censoring: Censorings = UNCENSORED
     rounding: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=1), AfterValidator(sorted)] = Field(
         default_factory=lambda: [0.0]
     )
     replicates: Replicates = 100
-    draws: DrawsPerChain = 250
 
 
 def plan(settings: Settings, catalogue: Catalogue) -> list[Cell]:

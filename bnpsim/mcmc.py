@@ -14,7 +14,7 @@ TARGET_ESS = 400
 TARGET_R_HAT = 1.01
 # With fewer, even independent draws can miss the targets.
 _FEWEST_JUDGED_PER_CHAIN = 250
-_FEWEST_JUDGED = 1000
+FEWEST_JUDGED = 1000
 
 Result = TypeVar("Result")
 # Called with what is being done, and the finished share of it.
@@ -56,7 +56,7 @@ def run_until_converged(
 
     A round that fails becomes warm-up. `monitor` gives each judged quantity as (chain, draw).
     """
-    judged = max(draws, _FEWEST_JUDGED_PER_CHAIN, math.ceil(_FEWEST_JUDGED / chains))
+    judged = max(draws, _FEWEST_JUDGED_PER_CHAIN, math.ceil(FEWEST_JUDGED / chains))
     thinning = 1
     while True:
         result = run(judged, thinning)

@@ -90,8 +90,11 @@ class StepKernel(Kernel):
 
     def integral(self, t: Floats, x: Floats) -> Floats:
         height, decay, lead, lag = self.window
-        length = np.maximum(np.minimum(self.clock(t), np.add(x, lag)) - np.maximum(np.subtract(x, lead), 0), 0)
-        return height * (-np.expm1(-decay * length) / decay if decay else length)
+        start = np.maximum(np.subtract(x, lead), self.clock(np.zeros(())))
+        length = np.maximum(np.minimum(self.clock(t), np.add(x, lag)) - start, 0)
+        if not decay:
+            return height * length
+        return height * np.exp(-decay * (start - x)) * -np.expm1(-decay * length) / decay
 
 
 def given(name: str, value: float | None) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
+from bnpsim.models.mixture_hazard.combs import move_combs
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
 from bnpsim.models.mixture_hazard.regroup import allocate_in_runs, allocate_to_large_atoms, split_by_size
 from bnpsim.models.mixture_hazard.state import Record, State, Target
@@ -19,6 +20,7 @@ class Effort(NamedTuple):
     """The work in one iteration. It never depends on the state, which would change the target."""
 
     large_moves: int
+    comb_moves: int
     urn_moves: int
     regroup_chance: float
 
@@ -48,6 +50,7 @@ def _iterate(target: Target, likelihood: Likelihood, proposals: Proposals, effor
     tally = state.tally[0]
     backend.refresh(likelihood, state)
     move_large_atoms(target, likelihood, proposals, state, effort.large_moves)
+    move_combs(target, likelihood, proposals.combs, state, effort.comb_moves)
     move_urn(target, likelihood, state, effort.urn_moves)
     if uniform(state.stream) < effort.regroup_chance:
         allocate_to_large_atoms(likelihood, state)

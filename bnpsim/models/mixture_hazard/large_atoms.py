@@ -3,26 +3,24 @@
 One atom, the driver, is born, dies or is perturbed. The data pin down the total weight nearby and its mean
 location, so helpers absorb the change to keep these fixed. A helper is the nearest atom on one side whose size
 passes a random bar, set relative to the driver's: the move then works alike at every scale.
-Densities are with respect to d(log J) d(location).
 """
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
+from bnpsim.models.mixture_hazard.changes import ADD, KEEP, REMOVE, accept_or_reject, push, slot_for
+from bnpsim.models.mixture_hazard.combs import Combs
 from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between
 from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
 from bnpsim.numerics.jit import callee, inlined
-from bnpsim.numerics.streams import below, exponential, normal, uniform
+from bnpsim.numerics.streams import below, normal, uniform
 
 BIRTH, DEATH, SHIFT, RESIZE, SHIFT_AND_RESIZE = range(5)
 # No helper; one that changes its jump; one that changes its jump and location; two that change their jumps.
 ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED = range(4)
-_ADD, _REMOVE, _KEEP = 1, -1, 0
 # Rows of the state's scratch array while a proposal is being built.
 _OLD, _NEW, _HELPER = range(3)
 
@@ -37,33 +35,12 @@ class Proposals(NamedTuple):
     location_steps: Floats
     jump_steps: Floats
     highest_bar: float
+    combs: Combs
 
 
 @inlined
 def _attention(proposals: Proposals, atom: Record) -> float:
     return min(1.0, math.sqrt(size_of(atom) / proposals.full_attention))
-
-
-@inlined
-def _slot_for(state: State, location: float) -> int:
-    slot, length = 0, state.tally[0].atoms
-    while length > 0:
-        half = length >> 1
-        slot += (length - half) * (state.atoms[slot + half].location < location)
-        length = half
-    return slot
-
-
-@inlined
-def _push(state: State, atom: Record, slot: int, action: int, jump: float) -> None:
-    """Add a change of `jump` at the atom's location to the proposal, which stays sorted."""
-    changes, position = state.changes, state.tally[0].changes
-    state.tally[0].changes += 1
-    while position and changes[position - 1].location > atom.location:
-        changes[position] = changes[position - 1]
-        position -= 1
-    changes[position] = atom
-    changes[position].slot, changes[position].count, changes[position].jump = slot, action, jump
 
 
 @inlined
@@ -122,7 +99,7 @@ def _next_above(state: State, slot: int, direction: int, bar: float, driver: int
 def _resize_helper(state: State, slot: int, change: float, bar: float) -> float:
     """Propose that a helper's jump changes. Return new jump / old jump, or 0 if it could not help the move back."""
     helper = state.atoms[slot]
-    _push(state, helper, slot, _KEEP, change)
+    push(state, helper, slot, KEEP, change)
     jump = helper.jump + change
     return jump / helper.jump if jump * helper.size_per_jump > bar else 0.0
 
@@ -176,51 +153,9 @@ def _propose_helpers(
     moved.jump = (held - weight) / backend.leverage(likelihood, moved, origin)
     if not size_of(moved) > bar:
         return 0.0, 1.0
-    _push(state, helper, slot, _REMOVE, -helper.jump)
-    _push(state, moved, _slot_for(state, location), _ADD, moved.jump)
+    push(state, helper, slot, REMOVE, -helper.jump)
+    push(state, moved, slot_for(state, location), ADD, moved.jump)
     return (held / (held - weight)) ** 2, moved.jump / helper.jump
-
-
-@inlined
-def _log_prior_ratio(target: Target, state: State, growth: float) -> float:
-    """Of nu, where `growth` is the product of all new jumps over the product of all old ones."""
-    total, born = 0.0, 0
-    for index in range(state.tally[0].changes):
-        change = state.changes[index]
-        total += change.count * change.log_base - change.rate * change.jump
-        born += change.count
-    if born:
-        total += born * (math.log(state.tally[0].mass) - target.log_normaliser)
-    return total - target.sigma * math.log(growth) if target.sigma else total
-
-
-@inlined
-def _make_changes(state: State) -> tuple[int, int]:
-    """Merge the changes into the atoms, and return the range of atoms rewritten."""
-    atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
-    start = source = np.int64(state.changes[0].slot)
-    length = 0
-    for index in range(tally.changes):
-        change = state.changes[index]
-        while source < change.slot:
-            merged[length] = atoms[source]
-            length, source = length + 1, source + 1
-        if change.count != _REMOVE:
-            merged[length] = change
-            merged[length].jump += atoms[source].jump if change.count == _KEEP else 0.0
-            length += 1
-        source += change.count != _ADD
-    born = start + length - source
-    if born > 0:
-        for index in range(tally.atoms - 1, source - 1, -1):
-            atoms[index + 1] = atoms[index]
-    elif born < 0:
-        for index in range(source, tally.atoms):
-            atoms[index - 1] = atoms[index]
-    for index in range(length):
-        atoms[start + index] = merged[index]
-    tally.atoms += born
-    return start, start + length
 
 
 @callee
@@ -232,7 +167,7 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
         odds, driver = _propose_driver(target, likelihood, proposals, state, kind)
         if not odds > 0:
             continue
-        new.slot = driver if kind in (DEATH, RESIZE) else _slot_for(state, new.location)
+        new.slot = driver if kind in (DEATH, RESIZE) else slot_for(state, new.location)
         old.slot = new.slot if kind == BIRTH else driver
         tally.changes, growth = 0, 1.0
         if helping != ALONE:
@@ -241,15 +176,10 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
                 continue
             odds *= jacobian
         if kind == RESIZE:
-            _push(state, old, driver, _KEEP, new.jump - old.jump)
+            push(state, old, driver, KEEP, new.jump - old.jump)
         if kind not in (RESIZE, BIRTH):
-            _push(state, old, driver, _REMOVE, -old.jump)
+            push(state, old, driver, REMOVE, -old.jump)
         if kind not in (RESIZE, DEATH):
-            _push(state, new, new.slot, _ADD, new.jump)
+            push(state, new, new.slot, ADD, new.jump)
         growth *= (new.jump or 1.0) / (old.jump or 1.0)
-        log_odds = math.log(odds) + _log_prior_ratio(target, state, growth) + backend.log_ratio(likelihood, state)
-        if log_odds > -exponential(state.stream):
-            if tally.atoms + 2 >= len(state.atoms):
-                raise MemoryError("the sampler has run out of room for large atoms")
-            start, stop = _make_changes(state)
-            backend.accept(likelihood, state, start, stop)
+        accept_or_reject(target, likelihood, state, odds, growth)

@@ -1,5 +1,6 @@
 """The model's parameters, and the way from data to draws."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -9,7 +10,7 @@ from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
 from bnpsim.kernels import Kernel, SmoothKernel, StepKernel, WeibullWindow
-from bnpsim.mcmc import Progress, run_until_converged
+from bnpsim.mcmc import FEWEST_JUDGED, Progress, run_until_converged
 from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
 from bnpsim.models.mixture_hazard.default_measure import default_measure
@@ -22,6 +23,9 @@ from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.streams import new_keys
 
 MAX_THINNING = 64
+# No round of sampling is longer, which is a few minutes.
+MAX_MOVES = 600_000_000
+_ITERATIONS_TO_CONVERGE = 3000
 _MONITORED_QUANTILES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0)
 
 
@@ -56,12 +60,20 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         terrain = self._terrain(data)
         sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
 
+        least_thinning = math.ceil(_ITERATIONS_TO_CONVERGE / max(chains * draws, FEWEST_JUDGED))
+
         def run(length: int, thinning: int) -> MixtureHazardPosterior:
-            arrays = {**fixed, **sampler.draw(length, thinning), "keys": new_keys(rng, chains * length)}
+            arrays = {
+                **fixed,
+                **sampler.draw(length, thinning * least_thinning),
+                "keys": new_keys(rng, chains * length),
+            }
             return MixtureHazardPosterior(self, data, chains, length, arrays)
 
         times = self._monitored_times(data)
-        posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, MAX_THINNING)
+        moves = sampler.moves_per_iteration * max(chains * draws, _ITERATIONS_TO_CONVERGE)
+        most_thinning = min(MAX_THINNING, MAX_MOVES // moves)
+        posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, most_thinning)
         return replace(posterior, convergence=convergence, notes=self._notes())
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> MixtureHazardPosterior:
@@ -87,7 +99,10 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         if isinstance(self.kernel, SmoothKernel):
             return SmoothTerrain(self.kernel, self.measure, data)
         assert isinstance(self.kernel, StepKernel)
-        name, silent_at_start = type(self.kernel).__name__, self.kernel.window.lead == 0
+        name, silent_at_start = (
+            type(self.kernel).__name__,
+            self.kernel.window.lead + self.kernel.clock(np.zeros(())) == 0,
+        )
         impossible = ((data.time == 0) & silent_at_start) | (self.kernel.clock_rate(data.time) == 0)
         data.refuse_rows(
             data.event & impossible, f"under {name} the hazard starts at 0, so an event there has no likelihood"
@@ -112,6 +127,11 @@ def _remainder_arrays(terrain: Terrain) -> dict[str, np.ndarray]:
 
 def _monitor(posterior: MixtureHazardPosterior, times: Floats) -> dict[str, Floats]:
     monitored = {name: draws.to_numpy() for name, draws in posterior.parameters().items()}
+    urn_size = posterior.arrays["urn_size"].reshape(posterior.chains, -1)
+    assert posterior.data is not None
+    # The urn can drift while h hides it. It is judged wherever its size varies enough to matter.
+    if urn_size.std() > 1 + 0.01 * posterior.data.event.sum():
+        monitored["the urn's size"] = urn_size
     for quantity in ("hazard", "cumulative_hazard"):
         values = posterior.values(quantity, times)
         monitored |= {f"{quantity} at {time:g}": values[..., index] for index, time in enumerate(times)}

@@ -40,7 +40,7 @@ class Cells(NamedTuple):
 
     def largest_small_jump(self, threshold: Threshold) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):
-            return (threshold.least + threshold.slope * np.sqrt(self.exposure)) / self.exposure
+            return threshold.at(self.exposure) / self.exposure
 
     def jumps_per_strip(self, sigma: float) -> Floats:
         return self.base_mass * self.rate**sigma * strips_for(sigma).area

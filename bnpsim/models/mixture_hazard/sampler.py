@@ -7,53 +7,14 @@ import numpy as np
 from bnpsim.errors import InputError
 from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
-from bnpsim.models.mixture_hazard.chain import Effort, Trace, run_chain, start_chain
-from bnpsim.models.mixture_hazard.large_atoms import (
-    ALONE,
-    BIRTH,
-    DEATH,
-    ONE_FIXED,
-    ONE_MOVING,
-    RESIZE,
-    SHIFT,
-    SHIFT_AND_RESIZE,
-    TWO_FIXED,
-    Proposals,
-)
-from bnpsim.models.mixture_hazard.smooth_terrain import SmoothTerrain
+from bnpsim.models.mixture_hazard.chain import Trace, run_chain, start_chain
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.models.mixture_hazard.tuning import Tuner
 from bnpsim.numerics.streams import new_keys
 
 MAX_LARGE_ATOMS = 200_000
-TUNE = {
-    "step_births": {ALONE: 1, ONE_FIXED: 1, ONE_MOVING: 2, TWO_FIXED: 3},
-    "step": {
-        (SHIFT, ALONE): 3,
-        (SHIFT, TWO_FIXED): 6,
-        (SHIFT, ONE_MOVING): 2,
-        (RESIZE, ALONE): 1,
-        (RESIZE, ONE_FIXED): 3,
-        (RESIZE, TWO_FIXED): 2,
-    },
-    "smooth_births": {ALONE: 1, ONE_MOVING: 2, TWO_FIXED: 1},
-    "smooth": {
-        (SHIFT_AND_RESIZE, ALONE): 5,
-        (SHIFT_AND_RESIZE, ONE_MOVING): 8,
-        (SHIFT_AND_RESIZE, TWO_FIXED): 3,
-        (RESIZE, ALONE): 1,
-    },
-    "bar": 1.5,
-    "k": 2.5,
-    "kp": 0.33,
-    "urn": 0.5, "urn0": 0.1,
-    "att": 1.0,
-    "jl": 1.5,
-    "jp": 0.4,
-    "regroup": 0.15,
-    "span": 1.0,
-}
-_WARM_UP_STAGES = (10, 20, 40)
+_WARM_UP_STAGES = (5, 10, 15, 30)
 _POOL_ABOVE = 300
 _MOVES_BETWEEN_REPORTS = 3_000_000
 
@@ -65,19 +26,18 @@ class Sampler:
         sigma, unoccupied = float(measure.sigma), cells.large_count(measure.sigma, terrain.threshold)
         if measure.mean_mass * unoccupied > MAX_LARGE_ATOMS:
             raise InputError(
-                f"this prior puts about {measure.mean_mass * unoccupied:,.0f} influential atoms among the data, past the "
-                f"limit of {MAX_LARGE_ATOMS:,}; lower mass, or measure time in a larger unit"
+                f"this prior puts about {measure.mean_mass * unoccupied:,.0f} influential atoms among the data, "
+                f"past the limit of {MAX_LARGE_ATOMS:,}; lower mass, or measure time in a larger unit"
             )
         self._room = terrain.events + int(100 * measure.mean_mass * unoccupied) + 10_000
         mass_law = (0.0, 0.0)
         if isinstance(measure.mass, GammaPrior):
             mass_law = (float(measure.mass.shape), measure.mass.rate + cells.laplace_exponent(sigma) + unoccupied)
         self._target = Target(
-            sigma, terrain.threshold, terrain.events, math.lgamma(1 - sigma), *terrain.gamma_table(), *mass_law
+            sigma, terrain.threshold, terrain.events, math.gamma(1 - sigma), *terrain.gamma_table(), *mass_law
         )
-        self._expected_urn = min(float(terrain.small_events().sum()), terrain.events)
-        self._pooling_floors = terrain.pooling_floors() if self._expected_urn > _POOL_ABOVE else np.empty(0)
-        self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
+        self._tuner = Tuner(terrain)
+        self._pooling_floors = terrain.pooling_floors() if self._tuner.expected_urn > _POOL_ABOVE else np.empty(0)
         self._start()
 
     def _start(self) -> None:
@@ -89,57 +49,19 @@ class Sampler:
         for likelihood, state, count in zip(self._likelihoods, self._states, runs, strict=True):
             if not start_chain(self._target, likelihood, state, float(events / count)):
                 raise InputError("the kernel is 0 at some event time for every location in its support")
-        self._tune(warming_up=True)
+        self._proposals, self._effort = self._tuner(self._states, warming_up=True)
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
             self._advance(iterations, 1, "warming up")
-            self._tune(warming_up=stage < len(_WARM_UP_STAGES))
+            self._proposals, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
         if self._terrain.sharpen(self._states):
             self._start()
 
-    def _tune(self, warming_up: bool) -> None:
-        events, sigma = self._terrain.events, self._target.sigma
-        threshold = float(self._terrain.threshold.least + self._terrain.threshold.slope * np.sqrt(self._terrain.cells.exposure.max()))
-        atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in self._states])
-        sizes = np.append(atoms["jump"] * atoms["size_per_jump"], 1.0)
-        count = len(sizes) / self._chains + 1
-        typical_size = float(sizes @ sizes / sizes.sum())
-        typical_events = typical_size * threshold / 2
-        full_attention = max(1.0, TUNE["att"] * typical_size * sigma)
-        deaths_per_birth = round(1 / np.minimum(1, np.sqrt(sizes / full_attention)).mean())
-        family = "smooth" if isinstance(self._terrain, SmoothTerrain) else "step"
-        shares = {recipe: share * deaths_per_birth for recipe, share in TUNE[family].items()}
-        for helping, share in TUNE[family + "_births"].items():
-            shares |= {(BIRTH, helping): share, (DEATH, helping): share * deaths_per_birth}
-        largest = max(TUNE["span"] * sizes.max(), 10.0, warming_up * events / threshold)
-        self._proposals = Proposals(
-            recipes=np.repeat(list(shares), list(shares.values()), axis=0),
-            deaths_per_birth=float(deaths_per_birth),
-            birth_quantiles=self._birth_quantiles,
-            largest_birth=float(largest),
-            log_size_span=math.log(largest),
-            full_attention=full_attention,
-            location_steps=np.geomspace(*self._location_steps, 32),
-            jump_steps=np.geomspace(TUNE["jl"], TUNE["jl"] / (2 + typical_events) ** TUNE["jp"], 32),
-            highest_bar=TUNE["bar"],
-        )
-        large_moves = int(TUNE["k"] * count * (4 + typical_events) ** TUNE["kp"])
-        urn_size = max(self._expected_urn / 2, np.mean([state.tally["members"][0] for state in self._states]))
-        urn_moves = (3 + urn_size) * TUNE["urn"] * min(2.0, 0.1 + 10 * math.sqrt((3 + urn_size) / (1 + events)) / 3)
-        if warming_up:
-            # A cluster takes about as many sweeps to grow as it has members.
-            urn_moves = max(urn_moves, (3 + urn_size) * (1 + threshold / 5))
-        urn_moves = int(urn_moves + TUNE["urn0"] * large_moves) if events else 0
-        regroup_chance = min(
-            1.0,
-            TUNE["regroup"]
-            * (large_moves + urn_moves)
-            / (1 + events * min(count, 30) / (30 if family == "step" else 5)),
-        )
-        self._effort = Effort(large_moves, urn_moves, regroup_chance)
+    @property
+    def moves_per_iteration(self) -> int:
+        return self._effort.large_moves + self._effort.comb_moves + self._effort.urn_moves
 
     def _advance(self, draws: int, thinning: int, task: str) -> list[Trace]:
-        moves_per_draw = thinning * (self._effort.large_moves + self._effort.urn_moves)
-        block, traces = 1 + _MOVES_BETWEEN_REPORTS // moves_per_draw, []
+        block, traces = 1 + _MOVES_BETWEEN_REPORTS // (thinning * self.moves_per_iteration), []
         for chain, (likelihood, state) in enumerate(zip(self._likelihoods, self._states, strict=True)):
             per_draw = np.zeros(draws, np.int64), np.empty(draws), np.empty(draws)
             pooled = np.zeros((draws, len(self._pooling_floors)))

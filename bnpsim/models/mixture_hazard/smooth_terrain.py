@@ -41,7 +41,8 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        self.threshold = choose_threshold(measure.sigma, self.events / 4, self._exposure)
+        least = 0.2 + self.events ** (1 / 3) / 10
+        self.threshold = choose_threshold(least, 2.5 * least, self._exposure)
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
         positive = self._event_times[self._event_times > 0]
@@ -116,11 +117,11 @@ class SmoothTerrain(Terrain):
     def birth_quantiles(self) -> Floats:
         return mixture_quantiles(self.cells.edges, (0.7, self.prior_births()), (0.3, self._distinctness()))
 
-    def location_steps(self) -> tuple[float, float]:
+    def location_steps(self) -> Floats:
         changes = self._distinctness()
         speed = changes @ changes / changes.sum() / self._cell_grid.spacing if changes.any() else 0.0
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
-        return longest, longest / (2 + self.events) ** 0.45
+        return np.geomspace(longest, longest / (2 + self.events) ** 0.45, 32)
 
     def strips_used(self) -> Ints:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""

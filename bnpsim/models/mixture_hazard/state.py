@@ -32,6 +32,7 @@ ATOM = np.dtype(
         ("size_per_jump", "f8"),  # K / c
         ("rate", "f8"),
         ("log_base", "f8"),
+        ("growth", "f8"),  # step kernels: exp(decay * location), where that cannot overflow
         ("level", "f8"),  # step kernels: the decayed sum of the jumps up to this one
         ("first", "i4"),  # step kernels: it covers the events first, ..., last - 1
         ("last", "i4"),
@@ -43,6 +44,7 @@ TALLY = np.dtype(
     [("atoms", "i8"), ("changes", "i8"), ("clusters", "i8"), ("vacancies", "i8"), ("members", "i8"), ("mass", "f8")]
 )
 OUTSIDE = -1
+MOST_CHANGES = 32
 
 
 class Threshold(NamedTuple):
@@ -51,12 +53,15 @@ class Threshold(NamedTuple):
     least: float
     slope: float
 
+    def at(self, exposure: Floats) -> Floats:
+        return self.least + self.slope * np.sqrt(exposure)
+
 
 class Target(NamedTuple):
     sigma: float
     threshold: Threshold
     events: int
-    log_normaliser: float  # log Gamma(1 - sigma)
+    normaliser: float  # Gamma(1 - sigma)
     gamma_nodes: Floats  # gamma is linear between these locations, or constant if there is one
     gamma_values: Floats
     mass_shape: float  # given the atoms, mass is Gamma(mass_shape + their number, mass_rate); 0 if it is fixed
@@ -82,7 +87,7 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
     atoms, scratch, clusters = np.empty(room, ATOM), np.empty(room, ATOM), np.empty(room + events, ATOM)
     vacancies, members = np.empty(room + events, np.int64), np.empty(events, np.int64)
     owner = np.full(events, OUTSIDE, np.int32)
-    return State(stream, tally, atoms, np.empty(8, ATOM), scratch, clusters, vacancies, members, owner)
+    return State(stream, tally, atoms, np.empty(MOST_CHANGES, ATOM), scratch, clusters, vacancies, members, owner)
 
 
 @inlined

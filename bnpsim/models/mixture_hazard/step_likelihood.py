@@ -26,6 +26,7 @@ class StepLikelihood(NamedTuple):
     decay: float
     lead: float
     lag: float
+    tame: bool  # whether exp(decay * location) is safe from overflow
     event_times: Floats
     knots: Records
     buckets_per_time: float
@@ -94,18 +95,18 @@ def locate(likelihood: StepLikelihood, atom: Record, location: float) -> bool:
     first, opening = _look_up(likelihood, location - likelihood.lead)
     last, closing = _look_up(likelihood, location + likelihood.lag)
     atom.location, atom.first, atom.last, atom.log_base = location, first, last, 0.0
+    atom.growth = _growth(likelihood, location) if likelihood.tame else np.nan
     atom.exposure = likelihood.height * max(opening - closing, 0.0)
     return True
 
 
 @inlined
 def leverage(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
-    return _growth(likelihood, atom.location - origin)
+    return atom.growth if likelihood.tame else _growth(likelihood, atom.location - origin)
 
 
 @inlined
 def _growth(likelihood: StepLikelihood, distance: float) -> float:
-    """Relative to a nearby origin, because exp(decay x) itself overflows."""
     return math.exp(likelihood.decay * distance) if likelihood.decay else 1.0
 
 
@@ -137,12 +138,22 @@ def atoms_reaching(likelihood: StepLikelihood, state: State, event: int) -> tupl
 
 
 @inlined
-def _level(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, time: float) -> float:
-    """The decayed sum at `time` of the jumps of the atoms ended, ..., started - 1."""
+def _level(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, origin: float) -> float:
+    """The total weight of the atoms ended, ..., started - 1."""
     if started == ended:
         return 0.0
     latest = atoms[started - 1]
-    return latest.level * _growth(likelihood, latest.location - time) - (atoms[ended - 1].level if ended else 0.0)
+    return latest.level * leverage(likelihood, latest, origin) - (atoms[ended - 1].level if ended else 0.0)
+
+
+@inlined
+def _log_of_ratio(level: float, difference: float) -> float:
+    """log(1 + difference / level). Most changes are small enough for a series that is exact to rounding."""
+    ratio = difference / (2 * level + difference)
+    square = ratio * ratio
+    if not square < 0.004:
+        return math.log(1 + difference / level)
+    return ratio * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9 + square * (2 / 11))))))
 
 
 @inlined
@@ -186,7 +197,7 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
             # Counting the cover finds a hazard of exactly 0, which adding and subtracting would miss.
             if started - ended + extra_cover == 0:
                 return -np.inf
-            total += (outside_next - outside) * math.log(1 + difference / level)
+            total += (outside_next - outside) * _log_of_ratio(level, difference)
         event, outside = step_end, outside_next
     return total
 
@@ -195,10 +206,12 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
 def accept(likelihood: StepLikelihood, state: State, start: int, stop: int) -> None:
     atoms = state.atoms
     for index in range(start, state.tally[0].atoms):
-        level = atoms[index].jump + _level(likelihood, atoms, 0, index, atoms[index].location)
-        if index >= stop and abs(level - atoms[index].level) <= _ROUNDING / 10 * level:
+        atom = atoms[index]
+        carried = _level(likelihood, atoms, 0, index, atom.location)
+        level = atom.jump + (carried * (1 / leverage(likelihood, atom, atom.location)) if likelihood.decay else carried)
+        if index >= stop and abs(level - atom.level) <= _ROUNDING / 10 * level:
             break
-        atoms[index].level = level
+        atom.level = level
 
 
 @inlined
@@ -218,14 +231,17 @@ def note_membership(likelihood: StepLikelihood, event: int, joining: bool) -> No
 @inlined
 def large_hazard(likelihood: StepLikelihood, state: State, event: int) -> float:
     ended, started = atoms_reaching(likelihood, state, event)
-    return likelihood.height * _level(likelihood, state.atoms, ended, started, likelihood.event_times[event])
+    if started == ended:
+        return 0.0
+    latest = state.atoms[started - 1]
+    return (latest.level - (state.atoms[ended - 1].level if ended else 0.0)) * kernel_at(likelihood, event, latest)
 
 
 @inlined
 def kernel_at(likelihood: StepLikelihood, event: int, atom: Record) -> float:
     if not atom.first <= event < atom.last:
         return 0.0
-    return likelihood.height * leverage(likelihood, atom, likelihood.event_times[event])
+    return likelihood.height * _growth(likelihood, atom.location - likelihood.event_times[event])
 
 
 @inlined

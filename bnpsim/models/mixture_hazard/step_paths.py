@@ -33,7 +33,7 @@ def step_paths(
     """(h, H and, if asked, int h^2) x draw x time."""
     if squares and not kernel.steady_clock:
         raise InputError(f"{type(kernel).__name__} has path moments only with shape = 1 and origin = 0")
-    window, clock = Window(*map(float, kernel.window)), kernel.clock(times)
+    window, clock = Window(*map(float, kernel.window)), kernel.clock(np.append(0, times))
     reach = clock[-1] + window.lead
     plan = np.concatenate([plan, *_past_the_data(measure, plan["end"][-1] if len(plan) else 0.0, reach)])
     lengths = np.maximum(np.minimum(plan["end"], reach) - plan["start"], 0)
@@ -62,7 +62,9 @@ def _past_the_data(measure: GeneralizedGamma, start: float, reach: float) -> lis
             edges = subdivide(np.linspace(start, 2 * start or 2.0**-30, 65), measure.gamma_at, CELL_TOLERANCE)
         rate = measure.gamma_at((edges[:-1] + edges[1:]) / 2)
         all_strips = np.full(len(rate), len(strips_for(float(measure.sigma)).floors))
-        plans.append(plan_remainder(Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, Threshold(1, 0), all_strips))
+        plans.append(
+            plan_remainder(Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, Threshold(1, 0), all_strips)
+        )
         start = edges[-1]
     return plans
 
@@ -150,8 +152,9 @@ def _sweep(window: Window, nodes: Records, times: Floats, paths: Floats, draw: i
     opened = closed = 0
     now = -lead
     level = entering = leaving = area = squares = 0.0
-    for index in range(-1, len(times)):
-        time = times[index] if index >= 0 else 0.0
+    # The first of the times is where the integrals start.
+    for index in range(-1, len(times) - 1):
+        time = times[index + 1]
         while True:
             opening, closing = nodes[opened].location - lead, nodes[closed].location + lag
             edge = min(opening, closing, time)

@@ -13,7 +13,7 @@ from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
 from bnpsim.models.mixture_hazard.state import ATOM
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
 from bnpsim.models.mixture_hazard.subdivision import subdivide
-from bnpsim.models.mixture_hazard.terrain import TUNE, Terrain, choose_threshold
+from bnpsim.models.mixture_hazard.terrain import Terrain, choose_threshold
 from bnpsim.numerics.jit import compiled
 
 # log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
@@ -26,7 +26,7 @@ class StepTerrain(Terrain):
         height, decay, lead, lag = map(float, self._window)
         self._event_times = kernel.clock(np.sort(data.time[data.event]))
         self.events = len(self._event_times)
-        entries = np.zeros(len(data)) if data.entry is None else kernel.clock(np.sort(data.entry))
+        entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
         knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self._event_times, decay)
         last = knots["time"][-1]
         buckets_per_time = len(knots) / last if last else 0.0
@@ -34,7 +34,17 @@ class StepTerrain(Terrain):
         bucket_starts = np.concatenate([[0], np.cumsum(crowding)]).astype(np.int32)
         no_urn = np.zeros(0, np.uint64), np.zeros(0, np.int64)
         self._likelihood = StepLikelihood(
-            height, decay, lead, lag, self._event_times, knots, buckets_per_time, bucket_starts, np.zeros(0), *no_urn
+            height,
+            decay,
+            lead,
+            lag,
+            bool(decay * last < 300),
+            self._event_times,
+            knots,
+            buckets_per_time,
+            bucket_starts,
+            np.zeros(0),
+            *no_urn,
         )
         edges = subdivide(np.linspace(0, last + lead or 1.0, 65), self._rate, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
@@ -43,7 +53,7 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        self.threshold = choose_threshold(measure.sigma, self._crowd, self.cells.exposure)
+        self.threshold = choose_threshold(0.5, 0.5 + 0.8 * self._crowd ** (1 / 3), self.cells.exposure)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
@@ -69,10 +79,18 @@ class StepTerrain(Terrain):
         # A step function needs steps in proportion to the cube root of the events' density.
         return mixture_quantiles(edges, (0.5, self.prior_births()), (0.5, widths * np.cbrt(near)))
 
-    def location_steps(self) -> tuple[float, float]:
+    def location_steps(self) -> Floats:
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
-        longest = TUNE["long"] * min(self._span, spread or self._span) / (1 + self._crowd) ** TUNE["longp"]
-        return longest, longest / (TUNE["short"] * (1 + self._crowd) ** TUNE["shortp"])
+        longest = min(self._span, spread or self._span)
+        # Most suit the crowded middle. A few suit the sparse tail, and a few a sharp rise.
+        usual = 1.2 * longest / (1 + self._crowd) ** (1 / 6)
+        short = usual / (2 * (1 + self._crowd) ** (1 / 6))
+        ladders = [(longest, usual, 5), (usual, short, 24), (short, short / (2 + self._crowd) ** 0.5, 3)]
+        return np.concatenate([np.geomspace(*ladder) for ladder in ladders])
+
+    @property
+    def comb_period(self) -> float:
+        return self._window.lead + self._window.lag if np.isfinite(self._window.lag) else 0.0
 
     def strips_used(self) -> Ints:
         """The highest floor at which spreading the dust costs h a negligible share of its variance.
@@ -92,8 +110,6 @@ class StepTerrain(Terrain):
 
     def pooling_floors(self) -> Floats:
         return strips_for(self.measure.sigma).floors[self.strips_used() - 1] / self.cells.rate
-
-
 
 
 @compiled

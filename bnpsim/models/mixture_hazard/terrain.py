@@ -13,13 +13,9 @@ from bnpsim.models.mixture_hazard.state import State, Threshold
 from bnpsim.models.mixture_hazard.subdivision import subdivide
 
 
-TUNE = {"c0": 0.4, "c": 0.3, "cs": 2.0, "long": 0.5, "longp": 0.17, "short": 4.0, "shortp": 0.17}
-
-
-def choose_threshold(sigma: float, crowd: float, exposure: Floats) -> Threshold:
-    """A higher one leaves fewer large atoms to move, but a slower urn. `crowd` events share an atom's reach."""
-    highest = TUNE["c"] * crowd ** (1 / 3) * (1 + TUNE["cs"] * sigma)
-    return Threshold(TUNE["c0"], float(highest / np.sqrt(exposure.max() or 1.0)))
+def choose_threshold(least: float, most: float, exposure: Floats) -> Threshold:
+    """A higher one leaves fewer large atoms to move, but a slower urn."""
+    return Threshold(least, float((most - least) / np.sqrt(exposure.max() or 1.0)))
 
 
 class Terrain(ABC):
@@ -41,8 +37,8 @@ class Terrain(ABC):
     def birth_quantiles(self) -> Floats: ...
 
     @abstractmethod
-    def location_steps(self) -> tuple[float, float]:
-        """The longest and the shortest useful step for a large atom."""
+    def location_steps(self) -> Floats:
+        """Equally likely sizes of a large atom's step, from the longest to the shortest."""
 
     @abstractmethod
     def strips_used(self) -> Ints:
@@ -51,6 +47,11 @@ class Terrain(ABC):
     @abstractmethod
     def pooling_floors(self) -> Floats:
         """For each cell, the jump below which a cluster may be stored as part of the dust."""
+
+    @property
+    def comb_period(self) -> float:
+        """The width of the kernel's window, if it has a finite one, or 0."""
+        return 0.0
 
     def layout(self) -> dict[str, np.ndarray]:
         """What else the paths need, to store with the draws."""

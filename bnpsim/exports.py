@@ -37,8 +37,10 @@ def in_words(spec: object, digits: int = 12) -> str:
 def figure_files(figure: "Figure") -> dict[str, bytes]:
     """The content of the `png` and the `pdf`. No date is stored, so equal runs give equal files."""
     png, pdf = BytesIO(), BytesIO()
+    # Laid out once: while a figure has a layout engine, each save draws it twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(png, format="png", dpi=_PNG_DPI)
-    # The layout is settled now, and would take as long again.
-    figure.set_layout_engine("none")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}

@@ -12,42 +12,44 @@ import numpy as np
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError, require_number, require_positive
+from bnpsim.estimators import KaplanMeier, kaplan_meier
 
 if TYPE_CHECKING:
     from bnpsim.posterior import Posterior
 
+_MEAN_TOLERANCE = 5e-3
+_QUANTILE_TOLERANCE = 0.05
 _FIRST_CELLS = 16
 _MOST_JUMPS = 256
 _MOST_ROUNDS = 40
 _MOST_NEW_POINTS = 512
 _FURTHEST_QUANTILE = 64
+_FEWEST_GUIDING = 1000
 
 
-def restricted_mean(posterior: "Posterior", horizon: float, start: float = 0.0, tolerance: float = 2e-3) -> Floats:
+def restricted_mean(
+    posterior: "Posterior", horizon: float, start: float = 0.0, tolerance: float = _MEAN_TOLERANCE
+) -> Floats:
     """E[min(T, horizon) | T > start] = start + the integral of S(t) / S(start) up to the horizon, as (chain, draw).
 
-    By the trapezoid rule. Its absolute error, averaged over the draws, is at most `tolerance` times the mean
-    integral. That bound is the worst case: the error is usually a hundred times smaller.
+    By the trapezoid rule. Its absolute error, averaged over the draws, is at most `tolerance` times the mean area
+    under the curve or, if that is less, over it. That is the worst case: the error is usually far smaller.
     """
     if require_positive("horizon", horizon) <= _require_start(start):
         raise InputError(f"the horizon, {horizon:g}, must come after the start, {start:g}")
     require_positive("tolerance", tolerance)
     grid = _Grid(posterior, start)
-    grid.add(np.linspace(start, horizon, _FIRST_CELLS + 1), jump_times(posterior, start, horizon))
+    grid.add(mean_grid(posterior, horizon, start, tolerance))
     for _ in range(_MOST_ROUNDS):
-        survival = np.exp(-grid.hazards)
-        widths, mean = np.diff(grid.times), survival.mean(axis=0)
-        bounds = widths * np.abs(np.diff(mean)) / 2
-        allowed = tolerance * np.trapezoid(mean, grid.times)
+        bounds, allowed = _area_error(grid.times, np.exp(-grid.hazards).mean(axis=0), tolerance)
         if not bounds.sum() > allowed:
             break
-        # k pieces divide a cell's bound by k, so the fewest points are in proportion to its square root.
-        grid.split(np.sqrt(bounds) * np.sqrt(bounds).sum() / allowed)
-    weights = np.append(widths, 0) + np.append(0, widths)
-    return start + (survival * weights).sum(axis=1).reshape(posterior.chains, posterior.draws) / 2
+        grid.split(_pieces(bounds, allowed))
+    weights = np.convolve(np.diff(grid.times), [0.5, 0.5])
+    return start + (np.exp(-grid.hazards) * weights).sum(axis=1).reshape(posterior.chains, posterior.draws)
 
 
-def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: float = 0.05) -> Floats:
+def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
     """The first time at which P(T <= t | T > start) reaches p, as (chain, draw).
 
     Each draw's crossing is bracketed, and interpolated in H. The mean width of the brackets is at most `tolerance`
@@ -58,9 +60,9 @@ def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: fl
         raise InputError(f"p must lie between 0 and 1, not {p!r}")
     require_positive("tolerance", tolerance)
     level = -np.log1p(-p)
-    last = max(1.0 if posterior.data is None else float(posterior.data.time.max()), 2 * _require_start(start)) or 1.0
-    grid = _Grid(posterior, start)
-    grid.add(np.linspace(start, last, _FIRST_CELLS + 1))
+    grid = _Grid(posterior, _require_start(start))
+    grid.add(quantile_grid(posterior, p, start, tolerance))
+    last = grid.times[-1]
     while (grid.hazards[:, -1] < level).any() and grid.times[-1] < _FURTHEST_QUANTILE * last:
         grid.add(grid.times[-1] * np.array([1.25, 1.5, 2.0]))
     crossings = np.where(grid.hazards[:, 0] >= level, start, np.inf)
@@ -79,8 +81,40 @@ def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: fl
         if widths.mean() <= allowed and not (len(jumps) and len(grid.times) < _MOST_JUMPS):
             break
         bounds = np.bincount(cell, widths, len(grid.times) - 1) / len(inside)
-        grid.split(np.minimum(np.sqrt(bounds) * np.sqrt(bounds).sum() / allowed, _FIRST_CELLS), jumps)
+        grid.split(np.minimum(_pieces(bounds, allowed), _FIRST_CELLS), jumps)
     return crossings.reshape(posterior.chains, posterior.draws)
+
+
+def mean_grid(posterior: "Posterior", horizon: float, start: float, tolerance: float = _MEAN_TOLERANCE) -> Floats:
+    """Where `restricted_mean` looks first. Each look can cost a pass over the data, so Kaplan-Meier guides this one."""
+    # A hazard that is unbounded at the start gives the curve a cusp, which equal cells follow badly.
+    times = np.union1d(
+        np.linspace(start, horizon, _FIRST_CELLS + 1), start + (horizon - start) / 2.0 ** np.arange(5, 12)
+    )
+    if (guide := _guide(posterior, start)) is not None:
+        bounds, allowed = _area_error(times, guide.survival(times), 0.8 * tolerance)
+        times = np.union1d(times, _cuts(times, _pieces(bounds, allowed)))
+    return np.union1d(times, jump_times(posterior, start, horizon))
+
+
+def quantile_grid(posterior: "Posterior", p: float, start: float, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
+    """Where `quantile` looks first: everywhere coarsely, and finely where Kaplan-Meier is within 4.5 errors of p."""
+    last = max(1.0 if posterior.data is None else float(posterior.data.time.max()), 2 * start) or 1.0
+    times, guide = np.linspace(start, last, _FIRST_CELLS + 1), _guide(posterior, start)
+    if guide is None:
+        return times
+    near = guide.times[np.abs(guide.survival(guide.times) - (1 - p)) <= 4.5 * guide.standard_error(guide.times)]
+    if not len(near):
+        return times
+    fine = np.linspace(near[0], near[-1], min(int(11 / tolerance), _MOST_NEW_POINTS))
+    return np.unique(np.concatenate([times, fine, jump_times(posterior, near[0], near[-1])]))
+
+
+def _guide(posterior: "Posterior", start: float) -> KaplanMeier | None:
+    data = posterior.data
+    if data is None or len(data) < _FEWEST_GUIDING or not (data.time > start).any():
+        return None
+    return kaplan_meier(data[data.time > start])
 
 
 def simultaneous_band(values: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
@@ -177,8 +211,24 @@ class _Grid:
             self.times, self.hazards = times[order], np.hstack([self.hazards, values]).take(order, axis=1)
 
     def split(self, pieces: Floats, *more: Floats) -> None:
-        """Cut each cell into about so many equal pieces, as far as one round's budget goes."""
-        counts = np.ceil(pieces * min(1.0, _MOST_NEW_POINTS / max(pieces.sum(), 1.0))).astype(int)
-        cells = np.flatnonzero(counts > 1)
-        cuts = (np.linspace(self.times[k], self.times[k + 1], counts[k] + 1)[1:-1] for k in cells)
-        self.add(np.empty(0), *cuts, *more)
+        self.add(_cuts(self.times, pieces), *more)
+
+
+def _area_error(times: Floats, survival: Floats, tolerance: float) -> tuple[Floats, float]:
+    """The most by which the trapezoid rule can miss in each cell, and what is allowed in all."""
+    area, whole = float(np.trapezoid(survival, times)), times[-1] - times[0]
+    # A curve that has barely left 1 differs from it by rounding alone.
+    allowed = tolerance * min(area or whole, max(whole - area, 1e-9 * whole))
+    return np.diff(times) * np.abs(np.diff(survival)) / 2, allowed
+
+
+def _pieces(bounds: Floats, allowed: float) -> Floats:
+    """k pieces divide a cell's error bound by k, so the fewest that will do go as its square root."""
+    return np.sqrt(bounds) * np.sqrt(bounds).sum() / allowed
+
+
+def _cuts(times: Floats, pieces: Floats) -> Floats:
+    """The points that cut each cell into about so many equal pieces, as far as one round's budget goes."""
+    counts = np.ceil(pieces * min(1.0, _MOST_NEW_POINTS / max(pieces.sum(), 1.0))).astype(int)
+    cuts = (np.linspace(times[k], times[k + 1], counts[k] + 1)[1:-1] for k in np.flatnonzero(counts > 1))
+    return np.concatenate([np.empty(0), *cuts])

@@ -6,12 +6,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from bnpsim import functionals
 from bnpsim.arrays import Floats
 from bnpsim.errors import InputError
-from bnpsim.posterior import Posterior
+from bnpsim.posterior import Posterior, as_times
 
 MAX_LOG_LIKELIHOODS = 100_000_000
 _LOG_LIKELIHOODS_BY_DEFAULT = 4_000_000
+
+# Each variable's axes and values. A variable named as its axis labels that axis.
+Group = dict[str, tuple[tuple[str, ...], np.ndarray]]
 
 
 def parameters(posterior: Posterior) -> dict[str, xr.DataArray]:
@@ -25,21 +29,35 @@ def probe_times(posterior: Posterior) -> Floats:
     return shares if posterior.data is None else np.unique(np.quantile(posterior.data.time, shares))
 
 
-def to_datatree(posterior: Posterior, times: ArrayLike | None, log_likelihood: bool | None) -> xr.DataTree:
-    at = probe_times(posterior) if times is None else times
-    curves = {name: posterior.curve(name, at) for name in ["survival", *["hazard"] * posterior.has_density]}
-    data = posterior.data
-    groups = {"prior" if data is None else "posterior": xr.Dataset(curves | parameters(posterior))}
-    if data is not None:
-        observed = {"time": data.time, "event": data.event, "entry": data.entry}
-        columns = {name: ("subject", np.array(values)) for name, values in observed.items() if values is not None}
-        groups["observed_data"] = xr.Dataset(columns)
-        if log_likelihood is None:
-            size = posterior.chains * posterior.draws * len(data)
-            log_likelihood = posterior.has_density and size <= _LOG_LIKELIHOODS_BY_DEFAULT
+def arviz_groups(posterior: Posterior, times: ArrayLike | None, log_likelihood: bool | None) -> dict[str, Group]:
+    at, data = probe_times(posterior) if times is None else as_times(times), posterior.data
+    counters: Group = {
+        "chain": (("chain",), np.arange(posterior.chains)),
+        "draw": (("draw",), np.arange(posterior.draws)),
+    }
+    drawn = counters | {"time": (("time",), at)}
+    for name in ["survival", *["hazard"] * posterior.has_density]:
+        drawn[name] = (("chain", "draw", "time"), posterior.values(name, at))
+    for name, parameter in parameters(posterior).items():
+        axes = tuple(map(str, parameter.dims))
+        drawn |= {name: (axes, parameter.to_numpy())} | {axis: ((axis,), parameter[axis].to_numpy()) for axis in axes}
+    if data is None:
+        return {"prior": drawn}
+    observed = {"time": data.time, "event": data.event, "entry": data.entry}
+    columns: Group = {name: (("subject",), values) for name, values in observed.items() if values is not None}
+    groups = {"posterior": drawn, "observed_data": columns}
+    if log_likelihood is None:
+        size = posterior.chains * posterior.draws * len(data)
+        log_likelihood = posterior.has_density and size <= _LOG_LIKELIHOODS_BY_DEFAULT
     if log_likelihood:
-        groups["log_likelihood"] = xr.Dataset({"time": posterior.log_likelihood()})
-    return xr.DataTree.from_dict(groups)
+        pointwise = functionals.log_likelihood(posterior, data)
+        groups["log_likelihood"] = counters | {"time": (("chain", "draw", "subject"), pointwise)}
+    return groups
+
+
+def to_datatree(posterior: Posterior, times: ArrayLike | None, log_likelihood: bool | None) -> xr.DataTree:
+    groups = arviz_groups(posterior, times, log_likelihood)
+    return xr.DataTree.from_dict({name: xr.Dataset(group) for name, group in groups.items()})
 
 
 def require_loo(model: Any, log_likelihoods: int) -> None:
@@ -56,7 +74,9 @@ def require_loo(model: Any, log_likelihoods: int) -> None:
 
 
 def loo(posterior: Posterior) -> Any:
-    require_loo(posterior.model, posterior.chains * posterior.draws * len(posterior.data or ()))
+    if posterior.data is None:
+        raise InputError("a prior has no data to leave out")
+    require_loo(posterior.model, posterior.chains * posterior.draws * len(posterior.data))
     import arviz_stats
 
     return arviz_stats.loo(to_datatree(posterior, None, log_likelihood=True), pointwise=True)

@@ -12,6 +12,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
+import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -22,7 +24,7 @@ from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
 from bnpsim.files import write_atomically
 from bnpsim.formula import Design, Formula
-from bnpsim.inference_data import to_datatree
+from bnpsim.inference_data import Group, arviz_groups
 from bnpsim.mcmc import Convergence
 from bnpsim.posterior import Posterior
 from bnpsim.truths.base import ScipyTruth
@@ -47,7 +49,7 @@ def as_netcdf(posterior: Posterior, times: ArrayLike | None = None) -> bytes:
             "is; to compute new curves, reopen it with bs.load(path, model=your_model)",
             stacklevel=4,
         )
-    arrays = {f"draws_{name}": values for name, values in posterior.arrays.items()}
+    arrays = {f"draws_{name}": np.asarray(values) for name, values in posterior.arrays.items()}
     covariates = _describe_covariates(posterior.data, arrays)
     about = {
         "model": model,
@@ -58,11 +60,30 @@ def as_netcdf(posterior: Posterior, times: ArrayLike | None = None) -> bytes:
         "notes": posterior.notes,
         "covariates": covariates,
     }
-    variables = {name: ([f"{name}_{axis}" for axis in range(np.ndim(v))], v) for name, v in arrays.items()}
-    attributes = {"format": FORMAT, "version": __version__, "about": json.dumps(about, default=np.generic.item)}
-    tree = to_datatree(posterior, times, log_likelihood=None)
-    tree["bnpsim"] = xr.DataTree(xr.Dataset(variables, attrs=attributes))
-    return bytes(tree.to_netcdf(engine="h5netcdf"))
+    groups = arviz_groups(posterior, times, log_likelihood=None)
+    groups["bnpsim"] = {name: (tuple(f"{name}_{axis}" for axis in range(v.ndim)), v) for name, v in arrays.items()}
+    content = BytesIO()
+    # Not through xarray, whose writer imports Dask: that takes longer than a small fit.
+    with h5netcdf.File(content, "w") as file:
+        for name, group in groups.items():
+            _write_group(file.create_group(name), group)
+        file["bnpsim"].attrs.update(
+            format=FORMAT, version=__version__, about=json.dumps(about, default=np.generic.item)
+        )
+    return content.getvalue()
+
+
+def _write_group(target: h5netcdf.Group, group: Group) -> None:
+    target.dimensions = {
+        axis: size for axes, values in group.values() for axis, size in zip(axes, values.shape, strict=True)
+    }
+    for name, (axes, values) in group.items():
+        if values.dtype == bool:  # netCDF has no such type, and this is how xarray marks it
+            target.create_variable(name, axes, data=values.astype(np.int8)).attrs["dtype"] = "bool"
+        elif values.dtype.kind in "UO":
+            target.create_variable(name, axes, h5py.string_dtype(), data=values.astype(object))
+        else:
+            target.create_variable(name, axes, data=values)
 
 
 def load(path: str | Path, model: Any = None) -> Any:

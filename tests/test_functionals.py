@@ -58,6 +58,12 @@ def test_quantiles_of_smooth_curves_are_fine_beside_their_spread(p, shape, sprea
     assert np.abs(np.log(posterior.quantile(p)[0] / exact)).max() < 0.02 * spread
 
 
+def test_the_time_lost_to_rare_events_is_accurate_too():
+    posterior, scale = weibulls(0.4, unit=1e6)
+    lost = 1 - scale * special.gamma(3.5) * special.gammainc(2.5, scale**-0.4)
+    assert np.allclose(1 - posterior.restricted_mean(1)[0], lost, rtol=5e-3, atol=0)
+
+
 def test_conditioning_on_survival():
     posterior, scale = weibulls(1.0)
     assert np.allclose(posterior.median(start=2)[0], 2 + scale * np.log(2))
@@ -80,6 +86,16 @@ def test_unknown_jumps_stay_within_the_stated_error(tolerance):
     medians = atoms[np.arange(200), np.argmax(weights.cumsum(1) >= 0.5, axis=1)]
     found = functionals.quantile(posterior, 0.5, tolerance=10 * tolerance)
     assert np.abs(np.log(found / medians)).mean() < 10 * tolerance * np.log(medians).std()
+
+
+def test_a_large_sample_guides_the_grid_to_the_same_answers():
+    time = np.ceil(np.random.default_rng(5).weibull(1.5, 2000) * 400)
+    weights, atoms = np.random.default_rng(6).dirichlet(np.unique(time, return_counts=True)[1], 20), np.unique(time)
+    arrays = {"atoms": np.broadcast_to(atoms, weights.shape), "weights": weights}
+    posterior = Steps(None, bs.SurvivalData(time), 1, 20, arrays)
+    exact = weights @ np.minimum(atoms, 900)
+    assert np.abs(posterior.restricted_mean(900)[0] - exact).max() < 0.05 * exact.std()
+    assert np.array_equal(posterior.median()[0], atoms[np.argmax(weights.cumsum(1) >= 0.5, axis=1)])
 
 
 def test_a_quantile_far_past_the_data_is_infinite():

@@ -61,7 +61,9 @@ def choose_window(
     if start is None:
         start = max(0.0 if data.entry is None else float(data.entry.min()) for data in groups)
     ends = [float(data.time.max()) for data in groups]
-    if not 0 <= require_number("start", start) < min(ends) and (start or not max(ends)):
+    if not max(ends):
+        raise InputError("every time is 0, so there is no curve to estimate")
+    if require_number("start", start) and not 0 < start < min(ends):
         raise InputError(f"start, {start:g}, must lie from 0 to before {min(ends):g}, where follow-up ends")
     horizon = (min(ends) or max(ends)) if horizon is None else require_number("horizon", horizon)
     if horizon <= start:

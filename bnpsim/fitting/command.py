@@ -16,9 +16,9 @@ from bnpsim.data import SurvivalData
 from bnpsim.errors import ConvergenceWarning, InputError
 from bnpsim.exports import as_csv, figure_files
 from bnpsim.fitting import text
-from bnpsim.fitting.arms import Window, make_arms
-from bnpsim.fitting.curves import curves, misfit
-from bnpsim.fitting.estimates import SUMMARY_COLUMNS, estimates
+from bnpsim.fitting.analysis import analyse
+from bnpsim.fitting.arms import Window
+from bnpsim.fitting.estimates import SUMMARY_COLUMNS
 from bnpsim.fitting.figure import draw_fit
 from bnpsim.fitting.folder import check_folder, posterior_names, write_folder
 from bnpsim.inference_data import require_loo
@@ -55,9 +55,9 @@ def run(request: Request) -> bool:
     progress = _Progress()
     posteriors = _fit(request, progress)
     progress("summarizing", 0.0)
-    window, arms = request.window, make_arms(posteriors, request.subjects)
-    table, drawn = estimates(arms, posteriors, window), curves(arms, window)
-    remarks = [text.named(arm.label, remark) for arm in arms if (remark := misfit(arm, drawn, window.start))]
+    window = request.window
+    table, drawn, misfits = analyse(posteriors, window, request.subjects)
+    remarks = [text.named(label, sentence) for label, sentence in misfits.items()]
     if request.loo:
         progress("leaving one out", 0.0)
         with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -27,20 +27,24 @@ def curves(arms: Sequence[Arm], window: Window) -> pd.DataFrame:
     observed time; or gap, whose `lower` and `upper` are times between which nobody is at risk.
     """
     last = max(arm.last for arm in arms)
-    span = last - window.start
-    end = np.clip(max(window.times[-1], window.horizon), last + 0.12 * span, last + span)
     tables = []
     for arm in arms:
-        parts = _posterior_curves(arm, window, end) | _observed_curves(arm, window, last)
+        parts = _posterior_curves(arm, window, curve_times(arm, window, last)) | _observed_curves(arm, window, last)
         tables += [table.assign(group=arm.label, curve=name) for name, table in parts.items() if len(table)]
     return pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS)
 
 
-def _posterior_curves(arm: Arm, window: Window, end: float) -> dict[str, pd.DataFrame]:
-    # Half of the points follow the data, which may crowd into a corner of the axis.
+def curve_times(arm: Arm, window: Window, last: float) -> Floats:
+    """From the start to a little past `last`, the last observation in any arm."""
+    span = last - window.start
+    end = np.clip(max(window.times[-1], window.horizon), last + 0.12 * span, last + span)
+    # A third of the points follow the data, which may crowd into a corner of the axis.
     crowded = np.quantile(arm.data.time.clip(window.start), np.linspace(0, 1, _POINTS // 2))
     times = np.union1d(np.linspace(window.start, end, _POINTS), crowded)
-    times = np.union1d(times, jump_times(arm.posterior, window.start, end, most=_POINTS))
+    return np.union1d(times, jump_times(arm.posterior, window.start, end, most=_POINTS))
+
+
+def _posterior_curves(arm: Arm, window: Window, times: Floats) -> dict[str, pd.DataFrame]:
     spent = cumulative_hazard_since(arm.posterior, times, window.start)
     drawn = {"survival": np.exp(-spent)}
     if arm.posterior.has_density:

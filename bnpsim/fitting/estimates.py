@@ -21,7 +21,7 @@ _MOST_ARMS_IN_ALL_PAIRS = 4
 
 
 def estimates(arms: Sequence[Arm], posteriors: Mapping[str, Posterior], window: Window) -> pd.DataFrame:
-    """`group`, the summary's columns, `estimate`, its `mcse`, `above_zero`, `kaplan_meier` and `extrapolated`."""
+    """The summary's columns and more: `estimate` has the error `mcse`, and `last` is the last observed time."""
     times = {"median": np.array([np.nan]), "restricted_mean": np.array([window.horizon])}
     draws = [_draws(arm.posterior, window) for arm in arms]
     tables = []
@@ -30,7 +30,8 @@ def estimates(arms: Sequence[Arm], posteriors: Mapping[str, Posterior], window: 
         for name, values in drawn.items():
             table = _rows(arm.label, name, values, times.get(name, window.times), window.level)
             reach = table["upper" if name == "median" else "time"]
-            tables.append(table.assign(kaplan_meier=classical.get(name, np.nan), extrapolated=reach > arm.last))
+            observed = classical.get(name, np.nan)
+            tables.append(table.assign(kaplan_meier=observed, last=arm.last, extrapolated=reach > arm.last))
     for first, second in _pairs(len(arms)):
         label, last = f"{arms[second].label} - {arms[first].label}", min(arms[first].last, arms[second].last)
         for name in _COMPARED:
@@ -44,7 +45,7 @@ def estimates(arms: Sequence[Arm], posteriors: Mapping[str, Posterior], window: 
             table = _rows(group, name, values[..., None], times["median"], window.level)
             above = (values > 0).mean() if name.startswith("coefficient") else np.nan
             tables.append(table.assign(above_zero=above, extrapolated=False))
-    columns = ["group", *SUMMARY_COLUMNS, "estimate", "mcse", "above_zero", "kaplan_meier", "extrapolated"]
+    columns = ["group", *SUMMARY_COLUMNS, "estimate", "mcse", "above_zero", "kaplan_meier", "last", "extrapolated"]
     return pd.concat(tables, ignore_index=True).reindex(columns=columns)
 
 

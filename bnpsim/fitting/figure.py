@@ -43,7 +43,9 @@ def draw_fit(curves: pd.DataFrame, time_name: str, level: float, title: str = ""
         for gap in curves[curves["curve"] == "gap"].drop_duplicates(["lower", "upper"]).head(100).itertuples():
             axes.axvspan(gap.lower, gap.upper, **SHADE)
     given = f", given alive at {start:g}" if start else ""
-    survival.set(ylim=(-0.02, 1.02), ylabel=f"Survival{given}", xlim=(start - 0.01 * (last - start), times.max()))
+    survival.set(
+        ylim=_survival_limits(curves), ylabel=f"Survival{given}", xlim=(start - 0.01 * (last - start), times.max())
+    )
     survival.set_xticks(np.unique(curves.loc[curves["curve"] == "at_risk", "time"]))
     survival.tick_params(labelbottom=True)
     survival.set_title(textwrap.fill(plain(title), 90), fontsize=9, loc="left")
@@ -98,6 +100,12 @@ def _draw_at_risk(axes: Axes, groups: dict[str, dict[Any, pd.DataFrame]]) -> Non
     axes.tick_params(length=0, labelsize=8, labelbottom=False, pad=20)
     axes.spines[:].set_visible(False)
     axes.set_title("Number at risk", fontsize=8, loc="left", pad=2)
+
+
+def _survival_limits(curves: pd.DataFrame) -> tuple[float, float]:
+    """From 0, unless events are so rare that the curves would hug the top."""
+    drop = 1 - curves.loc[curves["curve"].isin(["survival", "kaplan_meier"]), ["estimate", "lower"]].min().min()
+    return (1 - 1.05 * drop, 1 + 0.02 * drop) if 0 < drop < 0.25 else (-0.02, 1.02)
 
 
 def _top(groups: dict[str, dict[Any, pd.DataFrame]], rate: str) -> float:

@@ -13,6 +13,7 @@ from bnpsim.mcmc import TARGET_ESS, TARGET_R_HAT
 from bnpsim.posterior import Posterior
 from bnpsim.specs import describe
 
+_NOT_REACHED = "not reached"
 _NAMES = {"survival": "Survival at {time}", "median": "Median", "restricted_mean": "Restricted mean to {time}"}
 
 
@@ -75,9 +76,13 @@ def _block(heading: list[str], names: Sequence[str], rows: pd.DataFrame, other: 
     cells = [[*heading[:3], heading[3] if other.notna().any() else ""]]
     for name, row, value in zip(names, rows.itertuples(), other, strict=True):
         places = _places(row)
-        estimate, lower, upper = (_number(number, places) for number in (row.estimate, row.lower, row.upper))
+        numbers = np.array([row.estimate, row.lower, row.upper])
+        if row.quantity == "median":  # past the data, a number would be the prior's
+            numbers[numbers > row.last] = np.inf
+        estimate, lower, upper = (_number(number, places) for number in numbers)
+        interval = lower if lower == upper == _NOT_REACHED else f"{lower} to {upper}"
         beside = _number(value, 3 if heading[3].startswith("P(") else places)
-        cells.append([f"  {name}{' *' * bool(row.extrapolated)}", estimate, f"{lower} to {upper}", beside])
+        cells.append([f"  {name}{' *' * bool(row.extrapolated)}", estimate, interval, beside])
     widths = [max(least, *(len(row[column]) for row in cells)) for column, least in enumerate((28, 9, 18, 0))]
     yield ""
     for first, *others in cells:
@@ -99,7 +104,7 @@ def _number(value: float, places: int) -> str:
     if np.isnan(value):
         return ""
     if np.isinf(value):
-        return "not reached" if value > 0 else "-inf"
+        return _NOT_REACHED if value > 0 else "-inf"
     return f"{value:z.{places}f}" if abs(value) < 1e9 and places <= 6 else f"{value:.4g}"
 
 
@@ -110,7 +115,7 @@ def diagnostic_lines(posteriors: Mapping[str, Posterior], table: pd.DataFrame, r
         yield from (f"  {named(label, note)}" for note in posterior.notes)
     if not all(posterior.converged for posterior in posteriors.values()):
         yield f"  DO NOT RELY ON THIS FIT: it needs ESS >= {TARGET_ESS} and R-hat <= {TARGET_R_HAT}. Try more --draws."
-    if table["ess"].notna().any():
+    if table["ess"].notna().any() and any(posterior.convergence for posterior in posteriors.values()):
         yield f"  over the summary: least ESS {table['ess'].min():.0f}, greatest R-hat {table['r_hat'].max():.3f}"
     yield from (f"  {remark}" for remark in remarks)
 

@@ -81,6 +81,12 @@ def test_delayed_entry_conditions_on_a_start(tmp_path, no_figure):
         assert abs(row["estimate"] - expected) < 4 * row["mcse"]
 
 
+def test_a_median_past_the_data_is_not_printed_as_a_number(tmp_path, no_figure):
+    (tmp_path / "a.csv").write_text("t,e\n1,1\n" + "2,0\n" * 50)
+    (line,) = [line for line in fit("a.csv", "--time", "t", "--event", "e", *QUICK).splitlines() if "Median" in line]
+    assert line.split() == ["Median", "*", "not", "reached", "not", "reached"]
+
+
 def test_a_prior_that_misfits_is_reported(no_figure):
     assert "POOR FIT" in fit(*LEUKAEMIA, *QUICK, "--set", "n0=1e4", "--set", "guess.scale=1")
 

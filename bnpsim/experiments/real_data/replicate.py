@@ -13,9 +13,8 @@ from bnpsim.errors import ConvergenceWarning
 from bnpsim.experiments.contract import Outcome, Spec, Streams
 from bnpsim.experiments.real_data.generate import COVARIATE
 from bnpsim.exports import in_words
-from bnpsim.fitting.arms import choose_window, make_arms
-from bnpsim.fitting.curves import curves
-from bnpsim.fitting.estimates import estimates
+from bnpsim.fitting.analysis import analyse
+from bnpsim.fitting.arms import choose_window
 from bnpsim.specs import build, describe
 
 STATISTICS = ["estimate", "mcse", "sd", "lower", "upper", "kaplan_meier", "extrapolated"]
@@ -33,15 +32,15 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
         seed = streams("fit", spec["model"], hashlib.sha256(data.time.tobytes() + data.event.tobytes()).hexdigest())
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             posteriors[label] = model.fit(data, spec["draws"], spec["chains"], seed)
-    window, arms = choose_window(list(groups.values()), **spec["window"]), make_arms(posteriors)
+    found = analyse(posteriors, choose_window(list(groups.values()), **spec["window"]))
     priors = {label: in_words(describe(posterior.model), digits=4) for label, posterior in posteriors.items()}
     counts = pd.DataFrame(
         {"group": label, "quantity": priors[label], "time": np.nan, "rows": len(data), "events": data.event.sum()}
         for label, data in groups.items()
     )
     rows = [
-        *_long("estimates", estimates(arms, posteriors, window), STATISTICS),
-        *_long("curves", curves(arms, window).rename(columns={"curve": "quantity"}), ["estimate", "lower", "upper"]),
+        *_long("estimates", found.estimates, STATISTICS),
+        *_long("curves", found.curves.rename(columns={"curve": "quantity"}), ["estimate", "lower", "upper"]),
         *_long("counts", counts, ["rows", "events"]),
     ]
     return Outcome(rows, all(posterior.converged for posterior in posteriors.values()))

@@ -17,12 +17,12 @@ from bnpsim.estimators import KaplanMeier, kaplan_meier
 if TYPE_CHECKING:
     from bnpsim.posterior import Posterior
 
-_MEAN_TOLERANCE = 5e-3
+_MEAN_TOLERANCE = 2e-3
 _QUANTILE_TOLERANCE = 0.05
 _FIRST_CELLS = 16
 _MOST_JUMPS = 256
 _MOST_ROUNDS = 40
-_MOST_NEW_POINTS = 512
+_MOST_NEW_POINTS = 1024
 _FURTHEST_QUANTILE = 64
 _FEWEST_GUIDING = 1000
 

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -40,14 +40,23 @@ def local(own_files: OwnFiles, cores: int) -> Iterator[Backend]:
             get = partial(dask.multiprocessing.get, pool=pool, chunksize=1, optimize_graph=False)
 
         def run(work: Work, tasks: Sequence[Task], keep: Callable[[Result], None]) -> None:
-            keys = [f"task-{index:09}" for index in range(len(tasks))]
-            graph = {key: DaskTask(key, work, task) for key, task in zip(keys, tasks, strict=True)}
+            by_key = {f"task-{index:09}": task for index, task in enumerate(tasks)}
+            running: set[str] = set()
 
-            def start_in_order(graph: object, state: dict[str, list[str]]) -> None:
+            def start_in_order(graph: object, state: dict[str, Any]) -> None:
                 state["ready"].sort(reverse=True)
 
-            with Callback(start_state=start_in_order, posttask=lambda key, result, *rest: keep(result)):
-                get(graph, keys)
+            def finish(key: str, result: Result, graph: object, state: dict[str, Any], worker: object) -> None:
+                running.discard(key)
+                keep(result)
+                state["cache"][key] = None  # or Dask would hold every result to the end
+
+            try:
+                with Callback(start_state=start_in_order, pretask=lambda key, *_: running.add(key), posttask=finish):
+                    get({key: DaskTask(key, work, task) for key, task in by_key.items()}, list(by_key))
+            except BrokenExecutor:
+                cells = "; ".join(sorted({by_key[key].cell.setting for key in running}))
+                raise InputError(f"a process crashed or ran out of memory, while on one of: {cells}") from None
 
         yield run
 

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 from bnpsim.errors import InputError
@@ -99,8 +98,7 @@ class _Progress:
 
     def add(self, fits: int) -> None:
         self.done += fits
-        if not self.path.parents[1].exists():
-            raise InputError("a newer run has taken over this study")
+        _require_current(self.path.parents[1])
         write_atomically(self.path, str(self.done).encode())
         if time.monotonic() > self._printed + 15:
             self._printed = time.monotonic()
@@ -116,15 +114,19 @@ def _publish(plan: Plan, work: Path, job: Job, keys: dict[str, str], figure: str
         return
     from bnpsim.study import publish
 
-    if job.rule == "draw_figures":
-        step, files = f"figures-{job.name}", publish.draw(plan, folder, job.name, figure)
-    else:
-        step, files = f"summary-{job.name}", publish.summarize(plan, folder, job.name)
-    if not work.exists():
+    drawing = job.rule == "draw_figures"
+    for name in job.experiments:
+        step = f"figures-{name}" if drawing else f"summary-{name}"
+        files = publish.draw(plan, folder, name, figure) if drawing else publish.summarize(plan, folder, name)
+        _require_current(work)
+        for path, content in files.items():
+            write_atomically(path, content)
+        outputs.stamp(folder, step, keys[step], files, whole=not (drawing and figure))
+
+
+def _require_current(work: Path) -> None:
+    if not (work / "plan.json").exists():
         raise InputError("a newer run has taken over this study")
-    for path, content in files.items():
-        write_atomically(path, content)
-    outputs.stamp(folder, step, keys[step], files, whole=figure is None or job.rule != "draw_figures")
 
 
 def _count_failures(plan: Plan, folder: Path, experiments: list[str]) -> None:
@@ -141,11 +143,9 @@ def main(marker: Path, threads: int) -> int:
         run_job(marker, threads)
     except KeyboardInterrupt:
         return 130
-    except (InputError, OSError, MemoryError, BrokenExecutor) as error:
-        reason = str(error).split("\n\nTraceback")[0]
-        if isinstance(error, MemoryError | BrokenExecutor):
-            reason = "a process ran out of memory, or was killed"
-        print(f"bnpsim: {marker.parent.name} {marker.stem}: {reason}", file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        reason = "out of memory" if isinstance(error, MemoryError) else str(error).split("\n\nTraceback")[0]
+        print(f"bnpsim: job {marker.parent.name}/{marker.stem}: {reason}", file=sys.stderr)
         return 1
     return 0
 

@@ -1,6 +1,7 @@
 """Starting Snakemake on a prepared run, and following it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -87,4 +88,11 @@ def job_errors(run: Run) -> list[str]:
     """What failed jobs said: our own messages, or else the end of the log."""
     logs = [log_path(run), *sorted((run.folder / ".snakemake" / "slurm_logs").rglob(f"*{run.work.name}*/*.log"))]
     lines = [line for log in logs for line in log.read_text(errors="replace").splitlines()]
-    return list(dict.fromkeys(line for line in lines if line.startswith("bnpsim: ")))[:10] or lines[-40:]
+    ours = list(dict.fromkeys(line for line in lines if line.startswith("bnpsim: ")))[:10]
+    return ours + _disk_advice(run.folder) or lines[-40:]
+
+
+def _disk_advice(folder: Path) -> list[str]:
+    """A full disk may have kept a job's own message out of the log."""
+    full = shutil.disk_usage(folder).free < 1_000_000
+    return [f"bnpsim: the disk of {folder} is full. Free some space, and run the same command."] if full else []

@@ -14,7 +14,7 @@ from bnpsim.study.store import Piece, gaps, list_pieces, split
 
 Span = tuple[PlannedCell, range]
 
-_SUMMARY_RULES = {"consistency": "check_consistency", "clt": "check_clt"}
+_OWN_RULES = ("consistency", "clt")
 _BASE_MB = 600
 _MB_PER_SUBJECT = 0.002
 _SUMMARY_MB_PER_FIT = 0.005
@@ -34,6 +34,7 @@ class Job:
     mem_mb: int = _BASE_MB
     minutes: int = _MARGIN_MINUTES
     work: list[tuple[str, int, int]] = field(default_factory=list)
+    experiments: list[str] = field(default_factory=list)
 
     @property
     def target(self) -> str:
@@ -140,7 +141,7 @@ def _pack(spans: list[Span], capacity: float) -> Iterator[list[Span]]:
 
 
 def _needs(spans: list[Span], threads: int, seconds: float) -> tuple[int, int]:
-    each = _BASE_MB + _MB_PER_SUBJECT * min(max(cell.subjects for cell, _ in spans), 1_000_000)
+    each = _BASE_MB + _MB_PER_SUBJECT * max(cell.subjects for cell, _ in spans)
     return round(_BASE_MB + threads * each), _MARGIN_MINUTES + math.ceil(_SLOWNESS * seconds / threads / 60)
 
 
@@ -149,18 +150,20 @@ def _listed(spans: list[Span]) -> list[tuple[str, int, int]]:
 
 
 def output_jobs(plan: Plan, experiments: list[str], fits: list[Job], due: set[str]) -> list[Job]:
-    """The steps in `due`, each after the jobs that it reads from."""
+    """The steps in `due`, each after the jobs that it reads from. Experiments of one kind share their jobs."""
     jobs = []
-    for name in experiments:
-        folders = {cell.folder for cell in plan.cells[name]}
+    for kind in (*_OWN_RULES, "other"):
+        names = [
+            name for name in experiments if kind == (plan.kind(name) if plan.kind(name) in _OWN_RULES else "other")
+        ]
+        folders = {cell.folder for name in names for cell in plan.cells[name]}
         after = [job.target for job in fits if job.rule == "fit" and any(item[0] in folders for item in job.work)]
-        count = sum(cell.replicates for cell in plan.cells[name])
+        count = sum(cell.replicates for name in names for cell in plan.cells[name])
         size = 1, round(2 * _BASE_MB + _SUMMARY_MB_PER_FIT * count), _MARGIN_MINUTES + count // 5000
-        if f"summary-{name}" in due:
-            jobs.append(Job(_SUMMARY_RULES.get(plan.kind(name), "check_experiment"), name, after, *size))
-            after = [jobs[-1].target]
-        if f"figures-{name}" in due:
-            jobs.append(Job("draw_figures", name, after, *size))
+        for step, rule in (("summary", f"check_{kind}"), ("figures", "draw_figures")):
+            if chosen := [name for name in names if f"{step}-{name}" in due]:
+                jobs.append(Job(rule, kind, after, *size, experiments=chosen))
+                after = [jobs[-1].target]
     if outputs.AGGREGATE in due:
         count = sum(cell.replicates for cell in plan.all_cells())
         jobs.append(Job("aggregate", "0", [job.target for job in jobs], 1, 2000, _MARGIN_MINUTES + count // 5000))

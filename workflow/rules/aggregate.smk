@@ -1,5 +1,5 @@
 rule draw_figures:
-    """Draw one experiment's figures, as PDF and PNG, with their numbers and captions."""
+    """Draw experiments' figures, as PDF and PNG, with their numbers and captions."""
     input:
         wiring.inputs("draw_figures"),
     output:

@@ -26,15 +26,15 @@ rule check_clt:
         wiring.command
 
 
-rule check_experiment:
-    """Tabulate an experiment of any other type."""
+rule check_other:
+    """Tabulate the experiments of every other type."""
     input:
-        wiring.inputs("check_experiment"),
+        wiring.inputs("check_other"),
     output:
-        "{work}/check_experiment/{name}.done",
-    threads: wiring.threads("check_experiment")
+        "{work}/check_other/{name}.done",
+    threads: wiring.threads("check_other")
     resources:
-        mem_mb=wiring.need("check_experiment", "mem_mb"),
-        runtime=wiring.need("check_experiment", "minutes"),
+        mem_mb=wiring.need("check_other", "mem_mb"),
+        runtime=wiring.need("check_other", "minutes"),
     shell:
         wiring.command

@@ -5,7 +5,7 @@ from bnpsim.kernels.dykstra_laud import DykstraLaud
 from bnpsim.kernels.exponential import Exponential
 from bnpsim.kernels.ornstein_uhlenbeck import OrnsteinUhlenbeck
 from bnpsim.kernels.rectangular import Rectangular
-from bnpsim.kernels.weibull_window import WeibullWindow
+from bnpsim.kernels.weibull_clock import WeibullClock
 
 __all__ = [
     "DykstraLaud",
@@ -15,5 +15,5 @@ __all__ = [
     "Rectangular",
     "SmoothKernel",
     "StepKernel",
-    "WeibullWindow",
+    "WeibullClock",
 ]

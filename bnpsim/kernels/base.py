@@ -1,7 +1,7 @@
 """What a kernel provides, and the two families that the sampler can treat exactly."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bnpsim.errors import InputError
 
 if TYPE_CHECKING:
     from bnpsim.data import SurvivalData
+
+Value = TypeVar("Value")
 
 
 class Kernel(ABC):
@@ -97,11 +99,11 @@ class StepKernel(Kernel):
         return height * np.exp(-decay * (start - x)) * -np.expm1(-decay * length) / decay
 
 
-def given(name: str, value: float | None) -> float:
+def given(name: str, value: Value | None) -> Value:
     """A parameter that is needed now, and may have been left for a fit to set."""
     if value is None:
         raise InputError(f"the kernel's {name} is left out, so only a fit can set it: give {name} a value")
-    return float(value)
+    return value
 
 
 def time_scale(data: "SurvivalData | None") -> float:

@@ -17,10 +17,10 @@ from numba.core.compiler_lock import global_compiler_lock
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Reference counts on array arguments would cost more than most of these functions' work.
-_CALLEE = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
-INLINE_OPTIONS = {**_CALLEE, "forceinline": True}
+_CALLEE: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
+INLINE_OPTIONS: Any = {**_CALLEE, "forceinline": True}
 
 
 def compiled(function: Function) -> Function:

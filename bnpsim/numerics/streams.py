@@ -84,8 +84,32 @@ _NORMAL_WIDTH, _NORMAL_HEIGHT = _ziggurat(
 )
 
 
-@callee
+@inlined
+def _under_the_next_layer(stream: Keys, widths: Floats) -> float:
+    """A point that needs no test, signed by a spare bit. Once in a hundred it is 0, and the stream is put back."""
+    bits = _bits(stream)
+    layer = bits & np.uint64(_LAYERS - 1)
+    x = _open_unit(bits) * widths[layer]
+    if x < widths[layer + np.uint64(1)]:
+        return x * (1.0 - 2.0 * float(np.int64((bits >> np.uint64(8)) & np.uint64(1))))
+    stream[0] -= _INCREMENT
+    return 0.0
+
+
+@inlined
 def exponential(stream: Keys) -> float:
+    x = _under_the_next_layer(stream, _EXPONENTIAL_WIDTH)
+    return abs(x) if x else _tested_exponential(stream)
+
+
+@inlined
+def normal(stream: Keys) -> float:
+    x = _under_the_next_layer(stream, _NORMAL_WIDTH)
+    return x if x else _tested_normal(stream)
+
+
+@callee
+def _tested_exponential(stream: Keys) -> float:
     while True:
         bits = _bits(stream)
         layer = np.int64(bits & np.uint64(_LAYERS - 1))
@@ -100,7 +124,7 @@ def exponential(stream: Keys) -> float:
 
 
 @callee
-def normal(stream: Keys) -> float:
+def _tested_normal(stream: Keys) -> float:
     while True:
         bits = _bits(stream)
         layer = np.int64(bits & np.uint64(_LAYERS - 1))
@@ -117,7 +141,7 @@ def normal(stream: Keys) -> float:
             return sign * x
 
 
-@callee
+@inlined
 def _gamma_from_one(stream: Keys, shape: float) -> float:
     """Marsaglia and Tsang's method, for shape >= 1."""
     d = shape - 1 / 3

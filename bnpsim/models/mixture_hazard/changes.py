@@ -62,7 +62,7 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
 def _make_changes(state: State) -> tuple[int, int]:
     """Merge the changes, which add or remove at most one atom on balance. Return the range of atoms rewritten."""
     atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
-    start = source = np.int64(state.changes[0].slot)
+    start = source = state.changes[0].slot
     length = 0
     for index in range(tally.changes):
         change = state.changes[index]

@@ -34,7 +34,7 @@ def compress(times: Floats, shift: float, panels: int) -> Compression:
     scaled = np.log1p(times / shift)
     nodes: list[Floats] = [np.empty(0)]
     first_node, position = np.empty(len(times), np.int64), np.full(len(times), -1.0)
-    cuts = np.linspace(scaled[0], scaled[-1], panels + 1)[1:-1] if len(times) else []
+    cuts = np.linspace(scaled[0], scaled[-1], panels + 1)[1:-1] if len(times) else np.empty(0)
     bounds = np.unique([0, *np.searchsorted(scaled, cuts), len(times)])
     used = 0
     for panel in map(slice, bounds[:-1], bounds[1:]):

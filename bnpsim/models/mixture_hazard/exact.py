@@ -74,7 +74,8 @@ def _quadrature(kernel: Any, times: Floats) -> tuple[Floats, Floats]:
         grading = np.array([0, 0.002, 0.02, 0.15, 0.5, 0.85, 0.98, 0.998])
         edges = np.append([low + (high - low) * grading for low, high in pairwise(breaks)], breaks[-1])
     else:
-        edges = np.linspace(*(np.log(kernel.support) if kernel.log_spaced else kernel.support), 161)
+        low, high = np.log(kernel.support) if kernel.log_spaced else kernel.support
+        edges = np.linspace(low, high, 161)
     nodes, weights = np.polynomial.legendre.leggauss(7)
     halves = np.diff(edges)[:, None] / 2
     x, weights = (edges[:-1, None] + halves * (1 + nodes)).ravel(), (halves * weights).ravel()

@@ -9,7 +9,7 @@ import numpy as np
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
-from bnpsim.kernels import Kernel, SmoothKernel, StepKernel, WeibullWindow
+from bnpsim.kernels import Kernel, SmoothKernel, StepKernel, WeibullClock
 from bnpsim.mcmc import FEWEST_JUDGED, Progress, run_until_converged
 from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
@@ -36,7 +36,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
     The default kernel follows a hazard of any shape. The default measure is a weak gamma measure.
     """
 
-    kernel: Kernel = WeibullWindow()  # noqa: RUF009 (immutable)
+    kernel: Kernel = WeibullClock()  # noqa: RUF009 (immutable)
     measure: GeneralizedGamma | None = None
 
     posterior_class: ClassVar[type[MixtureHazardPosterior]] = MixtureHazardPosterior
@@ -88,7 +88,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
             "jumps": np.empty(0),
             "starts": np.zeros(total + 1, np.int64),
             "pooled": np.empty((total, 0)),
-            "plan": np.empty((0, len(CELL))),
+            "plan": np.empty((0, CELL.itemsize // 8)),
         }
         if isinstance(self.kernel, SmoothKernel):
             arrays |= _remainder_arrays(SmoothTerrain(self.kernel, self.measure, None))
@@ -115,7 +115,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)
 
     def _notes(self) -> tuple[str, ...]:
-        if isinstance(self.kernel, WeibullWindow) and self.kernel.origin:
+        if isinstance(self.kernel, WeibullClock) and self.kernel.origin:
             return (f"Curves are for a subject who is alive at time {self.kernel.origin:g}, the kernel's origin.",)
         return ()
 

@@ -88,7 +88,7 @@ class MixtureHazardPosterior(Posterior):
 
     @cached_property
     def _draws(self) -> Draws:
-        return Draws(*(np.require(self.arrays[name], requirements="CW") for name in Draws._fields))
+        return Draws(*(np.require(self.arrays[name], requirements=["C", "W"]) for name in Draws._fields))
 
     @cached_property
     def _smooth_paths(self) -> SmoothPaths:

@@ -162,7 +162,7 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
     events, origin = len(likelihood.event_times), changes[0].location
     total = difference = 0.0
     extra_cover = opened = closed = 0
-    event = np.int64(changes[0].first)
+    event = changes[0].first
     ended, started = atoms_reaching(likelihood, state, event)
     outside = _outside_before(likelihood, event)
     while event < events:
@@ -182,7 +182,7 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
         while ended < started and atoms[ended].last <= event:
             ended += 1
         level = _level(likelihood, atoms, ended, started, origin)
-        step_end = np.int64(changes[closed].last)
+        step_end = changes[closed].last
         # Where the helpers have absorbed the change, nothing differs until the windows close.
         absorbed = opened == tally.changes and closed == 0 and abs(difference) <= _ROUNDING * level
         if not absorbed:

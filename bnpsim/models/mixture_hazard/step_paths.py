@@ -32,7 +32,7 @@ def step_paths(
 ) -> Floats:
     """(h, H and, if asked, int h^2) x draw x time."""
     if squares and not kernel.steady_clock:
-        raise InputError(f"{type(kernel).__name__} has path moments only with shape = 1 and origin = 0")
+        raise InputError(f"{type(kernel).__name__} has path moments only with shapes = [1] and origin = 0")
     window, clock = Window(*map(float, kernel.window)), kernel.clock(np.append(0, times))
     reach = clock[-1] + window.lead
     plan = np.concatenate([plan, *_past_the_data(measure, plan["end"][-1] if len(plan) else 0.0, reach)])

@@ -1,0 +1,205 @@
+"""The sampler against exact moments.
+
+reference.json holds exact moments from a separate program: by partitions for 12 subjects, and by a recursion over
+the ordered events for 300.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+from scipy import special
+
+import bnpsim as bs
+from bnpsim import specs
+from bnpsim.models.mixture_hazard import exact, tuning
+from bnpsim.models.mixture_hazard.sampler import Sampler
+
+CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
+KERNELS = [
+    bs.kernels.DykstraLaud(),
+    bs.kernels.Rectangular(0.45),
+    bs.kernels.OrnsteinUhlenbeck(1.7),
+    bs.kernels.Exponential(0.6),
+]
+TIME = [0.21, 0.5, 0.5, 0.62, 0.8, 1.1, 1.1, 1.45, 1.9, 2.4]
+EVENT = [1, 1, 1, 0, 1, 1, 0, 1, 1, 0]
+PLAIN = bs.SurvivalData(TIME, EVENT)
+DELAYED = bs.SurvivalData(TIME, EVENT, entry=[0, 0.1, 0.3, 0, 0.2, 0.95, 0.9, 1.0, 1.1, 1.5])
+AT = [0.15, 0.9, 2.0, 3.5]
+
+
+@dataclass(frozen=True)
+class Gaussian(bs.kernels.SmoothKernel):
+    width: float = 0.4
+
+    support = (-1.0, 4.0)
+
+    def value(self, t, x):
+        return np.exp(-(((t - x) / self.width) ** 2) / 2) / (self.width * np.sqrt(2 * np.pi))
+
+    def integral(self, t, x):
+        return special.ndtr((t - x) / self.width) - special.ndtr(-x / self.width)
+
+
+def errors_in_standard_errors(draws, mean, sd):
+    """Of the mean and of the variance, at each time."""
+    errors = []
+    for values, expected in ((draws, mean), ((draws - mean) ** 2, np.square(sd))):
+        ess = array_stats.ess(np.moveaxis(values, -1, 0), method="mean")
+        errors.append((values.mean(axis=(0, 1)) - expected) / (values.std(axis=(0, 1)) / np.sqrt(ess)))
+    return np.abs(errors)
+
+
+def worst_error(posterior, model, data, at=AT):
+    table = exact.moments(model, data, at)
+    return max(
+        errors_in_standard_errors(posterior.values(name, at), rows["mean"].to_numpy(), rows["sd"].to_numpy()).max()
+        for name, rows in table.groupby("quantity")
+    )
+
+
+# About 900 comparisons are made in this file, so a correct sampler passes all at this bound 99.4% of the time.
+BOUND = 4.5
+
+
+def assert_exact(model, data, at=AT):
+    posterior = model.fit(data, draws=5000, seed=11)
+    assert posterior.converged
+    assert worst_error(posterior, model, data, at) < BOUND
+
+
+def load(case):
+    model = specs.build("models", {"type": "mixture_hazard", "kernel": case["kernel"], "measure": case["measure"]})
+    return model, bs.SurvivalData(case["time"], case["event"])
+
+
+def label(case):
+    return f"{case['kernel']['type']}-{case['measure']['sigma']}-{len(case['time'])}"
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if len(case["time"]) == 12], ids=label)
+def test_the_oracle_matches_the_reference(case):
+    model, data = load(case)
+    assert exact.log_marginal_likelihood(model, data) == pytest.approx(case["log_marginal_likelihood"], abs=1e-7)
+    for name, rows in exact.moments(model, data, case["at"][1:2]).groupby("quantity"):
+        assert rows["mean"].item() == pytest.approx(case[f"{name}_mean"][1], rel=1e-6)
+        assert rows["sd"].item() == pytest.approx(case[f"{name}_sd"][1], rel=1e-6)
+
+
+@pytest.mark.parametrize("case", CASES, ids=label)
+def test_the_sampler_matches_the_reference(case):
+    model, data = load(case)
+    posterior = model.fit(data, draws=4000, seed=5)
+    for name in ("hazard", "survival"):
+        mean, sd = np.array(case[f"{name}_mean"]), np.array(case[f"{name}_sd"])
+        # The variance of a tiny S comes from draws too rare for its standard error to be estimated.
+        usable = mean > 1e-3
+        draws = posterior.values(name, case["at"])
+        assert errors_in_standard_errors(draws[..., usable], mean[usable], sd[usable]).max() < BOUND
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+@pytest.mark.parametrize(
+    ("measure", "data"),
+    [
+        (bs.GeneralizedGamma(0.9, 1.4, 0.7), PLAIN),
+        (bs.GeneralizedGamma(0.0, lambda x: 0.4 + x / (1 + x) + 2 * (x > 0.7), 1.6), PLAIN),
+        (bs.GeneralizedGamma(0.6, lambda x: 0.5 + np.log1p(x), 0.8), DELAYED),
+        (bs.GeneralizedGamma(0.2, 0.7, bs.GammaPrior(2.5, 1.5)), DELAYED),
+        (bs.GeneralizedGamma(0.3, 0.2, 0.05), PLAIN),
+    ],
+    ids=["sigma 0.9", "gamma(x) with a jump", "delayed entry", "learned mass", "tiny mass"],
+)
+def test_the_sampler_matches_the_oracle(kernel, measure, data):
+    assert_exact(bs.MixtureHazard(kernel, measure), data)
+
+
+@pytest.mark.parametrize("data", [PLAIN, DELAYED[1:3], bs.SurvivalData([2, 3, 5], [0, 0, 0]), bs.SurvivalData([1.5])])
+def test_the_default_model_matches_the_oracle(data):
+    assert_exact(bs.MixtureHazard(), data, at=data.time.max() * np.array([0.5, 0.9]))
+
+
+def test_a_users_kernel_matches_the_oracle():
+    assert_exact(bs.MixtureHazard(Gaussian(), bs.GeneralizedGamma(0.3, 1.3, 1.5)), DELAYED)
+
+
+def test_a_decay_that_would_overflow_matches_the_oracle():
+    data = bs.SurvivalData(np.add(TIME, 500), EVENT, entry=np.full(10, 499.5))
+    model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1.7), bs.GeneralizedGamma(0.3, 1.3, 0.02))
+    at = np.add(AT, 500)
+    table = exact.moments(model, data, at).query("quantity == 'hazard'")
+    draws = model.fit(data, draws=5000, seed=11).values("hazard", at)
+    assert errors_in_standard_errors(draws, table["mean"].to_numpy(), table["sd"].to_numpy()).max() < BOUND
+
+
+def test_comb_moves_keep_the_posterior(monkeypatch):
+    """With a short window, many large atoms and mostly comb moves, a fault in them would show."""
+    usual = tuning.Tuner._effort
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=8, comb_moves=400))
+    crowded = bs.SurvivalData([*TIME, *[2.5] * 60], [*EVENT, *[0] * 60])
+    assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
+
+
+@pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
+def test_pooling_slight_clusters_keeps_the_posterior(kernel, monkeypatch):
+    monkeypatch.setattr("bnpsim.models.mixture_hazard.sampler._POOL_ABOVE", 0)
+    assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.8, 1.4, 2.0)), PLAIN)
+
+
+def test_the_comparison_catches_a_slightly_wrong_model():
+    right, wrong = (bs.MixtureHazard(KERNELS[0], bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.35))
+    assert worst_error(wrong.fit(PLAIN, draws=5000, seed=11), right, PLAIN) > BOUND
+
+
+@pytest.mark.parametrize("kernel", [KERNELS[3], Gaussian()], ids=lambda kernel: type(kernel).__name__)
+def test_the_compressed_likelihood_is_the_direct_one(kernel):
+    times = np.sort(np.random.default_rng(3).weibull(0.8, 5000).clip(max=3))
+    terrain = bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3))._terrain(bs.SurvivalData(times))
+    sampler = Sampler(terrain, 1, np.random.default_rng(4), lambda *_: None)
+    sampler.draw(20, 1)
+    state, likelihood = sampler._states[0], sampler._likelihoods[0]
+    atoms = state.atoms[: state.tally["atoms"][0]]
+    x = terrain.to_x(atoms["location"])[:, None]
+    direct = np.log(atoms["jump"] @ kernel.value(times[state.owner < 0], x)).sum()
+    nodes = terrain._nodes(terrain._panels).times
+    assert likelihood.weights @ np.log(atoms["jump"] @ kernel.value(nodes, x)) == pytest.approx(direct, abs=2e-3)
+    np.testing.assert_allclose(atoms["exposure"], kernel.integral(times, x).sum(axis=1), rtol=1e-5)
+
+
+@dataclass(frozen=True)
+class Triangle(Gaussian):
+    def value(self, t, x):
+        return np.maximum(1 - np.abs(t - x), 0)
+
+
+@dataclass(frozen=True)
+class Careless(Gaussian):
+    def integral(self, t, x):
+        return 1.1 * super().integral(t, x)
+
+
+@pytest.mark.parametrize(("kernel", "reason"), [(Triangle(), "not smooth"), (Careless(), "is not the integral")])
+def test_a_kernel_that_cannot_be_treated_is_refused(kernel, reason):
+    with pytest.raises(bs.InputError, match=reason):
+        bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)).fit(PLAIN)
+
+
+@pytest.mark.parametrize("kernel", [KERNELS[0], KERNELS[2]])
+def test_an_event_at_zero_is_refused_where_it_has_no_likelihood(kernel):
+    with pytest.raises(bs.InputError, match="row 2"):
+        bs.MixtureHazard(kernel).fit(bs.SurvivalData([1, 0, 2]))
+
+
+def test_a_fit_that_hits_the_cap_says_so(monkeypatch):
+    usual = tuning.Tuner._effort
+    monkeypatch.setattr(
+        tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=0, regroup_chance=0.0)
+    )
+    monkeypatch.setattr("bnpsim.models.mixture_hazard.model.MAX_THINNING", 2)
+    with pytest.warns(bs.ConvergenceWarning):
+        posterior = load(CASES[2])[0].fit(load(CASES[2])[1], draws=250, seed=1)
+    assert not posterior.converged

@@ -110,7 +110,9 @@ def _entered(cells: Cells, cell: int, skipped: int, work: Floats) -> float:
 def weigh(cells: Cells, log_weights: Floats, event_cells: Ints) -> tuple[Floats, Floats, Floats]:
     """The weights, the risk and the survivors of `sum_risk`, for each row of `log_weights`."""
     rows, subjects = log_weights.shape
-    weights, work = np.empty((rows, subjects)), np.zeros((4, subjects + 1))
+    weights, work = np.empty((rows, subjects)), np.empty((4, subjects + 1))
+    for row in range(4):
+        work[row, subjects] = 0.0
     risk, survivors = np.empty((rows, len(cells.ends))), np.empty((rows, len(event_cells)))
     for row in range(rows):
         exponentiate(log_weights[row], weights[row])

@@ -29,12 +29,11 @@ def beta_jumps(keys: Keys, dying: Floats, surviving: Floats, counts: Ints, bound
     for first in range(0, len(keys), _DRAWS_AT_ONCE):
         # Draws go side by side, each with its own stream, so that the usual case runs on vector registers.
         size = min(_DRAWS_AT_ONCE, len(keys) - first)
-        states, totals, done = np.empty(size, np.uint64), np.zeros(size), 0
+        states, totals, one, done = np.empty(size, np.uint64), np.zeros(size), np.zeros(size), 0
         for draw in range(size):
             streams.reopen(states[draw:], keys[first + draw], _BRANCH)
         for stop in range(len(counts)):
-            for index in range(done, counts[stop]):
-                _add_beta_jump(states, surviving[index], dying[index], bounded, totals)
+            _add_beta_jumps(states, surviving[done : counts[stop]], dying[done : counts[stop]], bounded, totals, one)
             for draw in range(size):
                 paths[first + draw, stop] = totals[draw]
             done = counts[stop]
@@ -42,14 +41,23 @@ def beta_jumps(keys: Keys, dying: Floats, surviving: Floats, counts: Ints, bound
 
 
 @callee
-def _add_beta_jump(states: Keys, surviving: float, dying: float, bounded: bool, totals: Floats) -> None:
-    if dying > _FEW_TIES or dying % 1 or bounded or surviving < 1:
+def _draw_beta_jump(states: Keys, surviving: float, dying: float, jumps: Floats) -> None:
+    """Add one jump to each of `jumps`."""
+    if dying > _FEW_TIES or dying % 1 or surviving == 0:
         for draw in range(len(states)):
-            totals[draw] += size_of(_minus_log_beta(states[draw:], surviving, dying), bounded)
+            jumps[draw] += _minus_log_beta(states[draw:], surviving, dying)
         return
     # Beta(b, d) is the product of Beta(b + j, 1) over j < d.
     for death in range(int(dying)):
-        add_exponentials(states, 1 / (surviving + death), totals)
+        add_exponentials(states, 1 / (surviving + death), jumps)
+
+
+@callee
+def _add_beta_jumps(states: Keys, surviving: Floats, dying: Floats, bounded: bool, totals: Floats, one: Floats) -> None:
+    for index in range(len(dying)):
+        _draw_beta_jump(states, surviving[index], dying[index], one if bounded else totals)
+        for draw in range(len(states) if bounded else 0):
+            totals[draw], one[draw] = totals[draw] + size_of(one[draw], True), 0.0
 
 
 @callee
@@ -73,15 +81,29 @@ def weighted_jumps(
     paths, stream, unit = np.empty((len(keys), len(counts))), np.empty(1, np.uint64), np.ones(1)
     for draw in range(len(keys)):
         streams.reopen(stream, keys[draw], _BRANCH)
-        total, done, rates = 0.0, 0, b[min(draw, len(b) - 1)]
-        for stop in range(len(counts)):
-            for index in range(np.uint64(done), np.uint64(counts[stop])):
-                group, copies = unit, deaths[index]
-                if len(weights):
-                    group, copies = weights[draw, first[index] : first[index] + copies], 1
-                total += size_of(_jump(stream, group, copies, rates[index], beta_family), bounded)
-            paths[draw, stop], done = total, counts[stop]
+        own, rates = weights[draw] if len(weights) else unit, b[min(draw, len(b) - 1)]
+        _sum_weighted_jumps(stream, own, first, deaths, rates, counts, beta_family, bounded, paths[draw])
     return paths
+
+
+@callee
+def _sum_weighted_jumps(
+    stream: Keys,
+    weights: Floats,
+    first: Ints,
+    deaths: Ints,
+    b: Floats,
+    counts: Ints,
+    beta_family: bool,
+    bounded: bool,
+    path: Floats,
+) -> None:
+    total, done, shared = 0.0, 0, len(weights) == 1
+    for stop in range(len(counts)):
+        for index in range(np.uint64(done), np.uint64(counts[stop])):
+            start, size, copies = (0, 1, deaths[index]) if shared else (first[index], deaths[index], 1)
+            total += size_of(_jump(stream, weights[start : start + size], copies, b[index], beta_family), bounded)
+        path[stop], done = total, counts[stop]
 
 
 @inlined

@@ -17,6 +17,8 @@ from bnpsim.numerics.jit import callee, compiled, inlined
 NODES = 16
 _FALL = 30.0
 _SAFE_PRODUCT = 128
+# Past this, 1 - exp(-x) rounds to 1.
+_CERTAIN = 38.0
 
 
 @callee
@@ -26,7 +28,8 @@ def log_tie_integral(weights: Floats, log_weights: Floats, b: float, beta_family
         total = elementary.accumulate(total, weights[index])
         log_product = elementary.accumulate(log_product, log_weights[index])
     rate = b + (total - beta_family) / 2
-    if rate > 0 and (series := _series(weights, rate, beta_family)) > 0:
+    series = _series(weights, rate, beta_family) if rate > 0 else 0.0
+    if series > 0:
         return log_product + math.lgamma(deaths) - deaths * math.log(rate) + math.log(series)
     return _trapezoid(weights, log_weights, total, b, beta_family, work)
 
@@ -64,8 +67,10 @@ def _series(weights: Floats, rate: float, beta_family: bool) -> float:
 def _trapezoid(weights: Floats, log_weights: Floats, total: float, b: float, beta_family: bool, work: Floats) -> float:
     deaths = len(weights)
     # The mode is between deaths / (b + total / 2) and (deaths + 1) / b.
-    start = math.log(deaths / (b + total / 2) if total < b else tangent(weights, 1, total, b, beta_family)[0])
-    step = 0.75 / math.sqrt(deaths + 6)
+    mode, slope = (deaths / (b + total / 2), float(deaths)) if total < b else tangent(weights, 1, total, b, beta_family)
+    # The curvature in log v is at most about `deaths`, and far less where nearly everybody at risk dies.
+    curvature = min(deaths, (slope + 6 * math.log(deaths)) * (2 + math.log(deaths)))
+    start, step = math.log(mode), 0.75 / math.sqrt(curvature + 6)
     peak, area, values = -np.inf, 0.0, work[0]
     for direction in (1, -1):
         first = start - (step if direction < 0 else 0.0)
@@ -95,7 +100,7 @@ def _log_integrand(
         v[node] = elementary.exp(first + step * np.int32(node))
         values[node] = -b * v[node]
     # Each factor is divided by its rough size, so that many can share one logarithm.
-    log_sizes = 0.0
+    log_sizes, least_v = 0.0, min(v[0], v[-1])
     for start in range(0, len(weights), _SAFE_PRODUCT):
         for node in range(len(v)):
             product[node] = 1.0
@@ -105,6 +110,8 @@ def _log_integrand(
             log_sizes += max(log_middle, 0.0)
         for index in range(start, min(start + _SAFE_PRODUCT, len(weights))):
             weight = weights[index]
+            if weight * least_v > _CERTAIN:
+                continue
             scale = -1 / min(1.0, weight * middle)
             log_sizes += min(0.0, log_weights[index] + log_middle)
             for node in range(len(v)):

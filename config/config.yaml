@@ -4,16 +4,8 @@ seed: 2027
 
 # Known distributions, from which the data are simulated.
 truths:
-  # Each of these three is a mixture of the kernels that it is paired with below.
-  rising: {type: weibull, shape: 2}
-  hump: {type: log_logistic, shape: 5}
-  waning: {type: lomax, shape: 2.5}
-  # A mixture by construction: mu0 has density 0.4, then 5 from x = 1.2, and 0.8 from 1.6.
-  ramp:
-    type: kernel_mixture
-    kernel: {type: rectangular, tau: 1}
-    breaks: [1.2, 1.6]
-    levels: [0.4, 5, 0.8]
+  rising: {type: weibull, shape: 2}   # a mixture of the Dykstra-Laud, rectangular and Ornstein-Uhlenbeck kernels
+  waning: {type: lomax, shape: 2.5}   # a mixture of the exponential kernel
   falling: {type: weibull, shape: 0.5}
   constant: {type: exponential}
   # Two hidden groups, each with a constant hazard; and a control with one group.
@@ -27,7 +19,7 @@ models:
   # The four kernels, each with a generalized gamma measure (sigma = 0.25) and with a gamma measure (sigma = 0).
   dl: {type: mixture_hazard, kernel: &dl {type: dykstra_laud}, measure: &generalized {sigma: 0.25, gamma: 1}}
   dl_gamma: {type: mixture_hazard, kernel: *dl, measure: &gamma {sigma: 0, gamma: 1}}
-  rect: {type: mixture_hazard, kernel: &rect {type: rectangular, tau: 1}, measure: *generalized}
+  rect: {type: mixture_hazard, kernel: &rect {type: rectangular, tau: 0.5}, measure: *generalized}
   rect_gamma: {type: mixture_hazard, kernel: *rect, measure: *gamma}
   ou: {type: mixture_hazard, kernel: &ou {type: ornstein_uhlenbeck, kappa: 1}, measure: *generalized}
   ou_gamma: {type: mixture_hazard, kernel: *ou, measure: *gamma}
@@ -63,25 +55,21 @@ experiments:
   # Does the posterior concentrate at the truth as one sample grows?
   consistency:
     type: consistency
-    n: [30, 500, 10000]
+    n: [30, 300, 10000]
     epsilon: [0.02, 0.05, 0.1]   # radii of the neighbourhoods, in sup |S - S0|
     replicates: 20
     truths: [rising]
-    models: [dirichlet, beta_process, gamma_process]
+    models: [dl, dl_gamma, rect, rect_gamma, ou, ou_gamma, dirichlet, beta_process, gamma_process]
     also:   # more cells: in each block, every truth with every model
-      - {truths: [two_modes], models: [lifetime_mixture]}
-      - {truths: [rising], models: [dl, dl_gamma]}
-      - {truths: [ramp], models: [rect, rect_gamma]}
-      - {truths: [hump], models: [ou, ou_gamma]}
       - {truths: [waning], models: [exp, exp_gamma]}
-      # With 30% censored, by exponential censoring times.
+      - {truths: [two_modes], models: [lifetime_mixture]}
+      # With 30% censored, by exponential censoring times. Some stop early, to save time.
       - {truths: [rising], models: [dl, dirichlet], censoring: [0.3]}
-      - {truths: [ramp], models: [rect], censoring: [0.3], n: [30, 500]}
-      - {truths: [hump], models: [ou], censoring: [0.3], n: [30, 500]}
-      - {truths: [waning], models: [exp], censoring: [0.3], n: [30, 500]}
+      - {truths: [rising], models: [rect, ou], censoring: [0.3], n: [30, 300]}
+      - {truths: [waning], models: [exp], censoring: [0.3], n: [30, 300]}
       # These must fail: the first kernel makes only rising hazards, and the second only falling ones.
       - {truths: [falling], models: [dl_gamma]}
-      - {truths: [rising], models: [exp], n: [30, 500]}
+      - {truths: [rising], models: [exp], n: [30, 300]}
 
   # The coefficient of a proportional hazards model against Cox's, with exact times and with heavy ties.
   regression:

@@ -1,5 +1,5 @@
 # The full-size study, for a cluster: `bnpsim run config/paper.yaml --profile slurm`. Try --dry-run first.
-# Its truths and models are those of config.yaml.
+# It has the models of config.yaml, and more truths.
 name: paper
 seed: 2027
 
@@ -9,12 +9,12 @@ truths:
   rising: {type: weibull, shape: 2}
   hump: {type: log_logistic, shape: 5}
   waning: {type: lomax, shape: 2.5}
-  # A mixture by construction: mu0 has density 0.4, then 5 from x = 1.2, and 0.8 from 1.6.
-  ramp:
+  # A mixture by construction: mu0 has density 0.5, then 2.5 from x = 0.6, 0.6 from 1.1, and 1.5 from 2.
+  wave:
     type: kernel_mixture
-    kernel: {type: rectangular, tau: 1}
-    breaks: [1.2, 1.6]
-    levels: [0.4, 5, 0.8]
+    kernel: {type: rectangular, tau: 0.5}
+    breaks: [0.6, 1.1, 2]
+    levels: [0.5, 2.5, 0.6, 1.5]
   falling: {type: weibull, shape: 0.5}
   constant: {type: exponential}
   # Two hidden groups, each with a constant hazard; and a control with one group.
@@ -28,7 +28,7 @@ models:
   # The four kernels, each with a generalized gamma measure (sigma = 0.25) and with a gamma measure (sigma = 0).
   dl: {type: mixture_hazard, kernel: &dl {type: dykstra_laud}, measure: &generalized {sigma: 0.25, gamma: 1}}
   dl_gamma: {type: mixture_hazard, kernel: *dl, measure: &gamma {sigma: 0, gamma: 1}}
-  rect: {type: mixture_hazard, kernel: &rect {type: rectangular, tau: 1}, measure: *generalized}
+  rect: {type: mixture_hazard, kernel: &rect {type: rectangular, tau: 0.5}, measure: *generalized}
   rect_gamma: {type: mixture_hazard, kernel: *rect, measure: *gamma}
   ou: {type: mixture_hazard, kernel: &ou {type: ornstein_uhlenbeck, kappa: 1}, measure: *generalized}
   ou_gamma: {type: mixture_hazard, kernel: *ou, measure: *gamma}
@@ -73,7 +73,7 @@ experiments:
     models: [dirichlet, beta_process, gamma_process, lifetime_mixture]
     also:
       - {truths: [rising], models: [dl, dl_gamma, rect, ou]}
-      - {truths: [ramp], models: [rect, rect_gamma]}
+      - {truths: [wave], models: [rect, rect_gamma]}
       - {truths: [hump], models: [ou, ou_gamma]}
       - {truths: [waning], models: [exp, exp_gamma]}
       # The theory is silent here: h0(0) is positive for the first, and infinite for the second.

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+import pandas as pd
 
 from bnpsim.claims import rules
 from bnpsim.claims.base import SLIDES, SURVEY, Claim, Result
@@ -15,18 +18,17 @@ MOST_FAILED = 0.02
 
 
 def _calibrated(model_type: str, result: Result) -> Iterator[Comparison]:
-    table, tests = result.tables[""], result.tables["tests"]
-    for cell in table[table["planned"] >= FEWEST_REPLICATES].drop_duplicates(["model", "n"]).itertuples():
-        if result.model(cell.model)["type"] != model_type:
-            continue
-        name = f"{cell.model}, n = {cell.n}"
-        own = tests[(tests["model"] == cell.model) & (tests["n"] == cell.n)]
-        for row in own.sort_values("estimate").itertuples():
-            what = f"{name}, p-value for the ranks of {row.quantity} in {row.completed} replicates"
-            yield Comparison(what, rules.known(row.estimate), (rules.FALSE_ALARM, math.inf))
+    def judged(table: pd.DataFrame) -> Iterator[Any]:
+        rows = table[table["planned"] >= FEWEST_REPLICATES].itertuples()
+        return (row for row in rows if result.model(row.model)["type"] == model_type)
+
+    for row in judged(result.tables["tests"].sort_values("estimate", kind="stable")):
+        what = f"{row.model}, n = {row.n}, p-value for the ranks of {row.quantity} in {row.completed} replicates"
+        yield Comparison(what, rules.known(row.estimate), (rules.FALSE_ALARM, math.inf))
+    for cell in judged(result.tables[""].drop_duplicates(["model", "n"])):
         if cell.failed:
-            failed = rules.known(cell.failed / cell.planned)
-            yield Comparison(f"{name}, share of fits that failed", failed, (-math.inf, MOST_FAILED))
+            what = f"{cell.model}, n = {cell.n}, share of fits that failed"
+            yield Comparison(what, rules.known(cell.failed / cell.planned), (-math.inf, MOST_FAILED))
 
 
 _POSTERIORS = {

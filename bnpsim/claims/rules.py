@@ -95,7 +95,7 @@ class Comparison:
 
     def __str__(self) -> str:
         estimate, low, high = self.measured
-        error = f" (limits {low:.4g} to {high:.4g})" if low < high else ""
+        error = f" (limits {_in_words((low, high))})" if low < high else ""
         printed = f", printed {_in_words(self.printed)}" if self.printed else ""
         return f"{self.what}: {estimate:.4g}{error}, stated {_in_words(self.stated)}{printed}"
 
@@ -135,7 +135,7 @@ def evidence(comparisons: Sequence[Comparison]) -> str:
 
 def _in_words(span: Range) -> str:
     low, high = span
-    if low == high:
+    if f"{low:.4g}" == f"{high:.4g}":
         return f"{low:.4g}"
     if math.isinf(high):
         return "above 0" if 0 < low < 1e-99 else f"at least {low:.4g}"

@@ -90,7 +90,7 @@ _OF_THE_SURVEY = {
     ),
     "cox_comparison": (
         "after (5.9)",
-        "The limit (5.9) is close to Cox's likelihood for a centred covariate, and differs for a shifted one",
+        "In large samples the limit (5.9) is close to Cox's likelihood for a centred covariate; a shift moves it",
     ),
 }
 _RULE = (

@@ -9,6 +9,7 @@ from typing import Any
 
 from bnpsim import kernels
 from bnpsim.errors import InputError
+from bnpsim.kernels.base import given
 from bnpsim.theory.geometry import require_known
 from bnpsim.theory.moments import FUNCTIONALS, require_functional
 
@@ -67,7 +68,7 @@ def printed_limit(model: Any, functional: str = "cumulative_hazard") -> Limit | 
     """
     require_functional(functional)
     k1, k2, _, _ = _jump_moments(model)
-    kernel = model.kernel
+    kernel: Any = model.kernel
     if functional != "cumulative_hazard" or isinstance(kernel, kernels.Rectangular):
         return None
     if isinstance(kernel, kernels.DykstraLaud):
@@ -83,9 +84,9 @@ def quadratic_remainder(model: Any) -> tuple[float, float]:
     Under the exponential kernel with scale s, T M - K1^2 log(1 + T/s) / (4 s) -> Q, and with V, Q - K1^2 / s.
     """
     k1, k2, k3, k4 = _jump_moments(model)
-    if not isinstance(model.kernel, kernels.Exponential):
+    scale = getattr(model.kernel, "scale", None)
+    if scale is None:
         raise InputError("only the exponential kernel has this remainder; see limit")
-    scale: Any = model.kernel.scale
     return k2 / (4 * scale), (math.log(2) * k1**2 * k2 + k1 * k3 / 4 + (k4 + k2**2) / 16) / scale**2
 
 
@@ -97,6 +98,6 @@ def _jump_moments(model: Any) -> list[float]:
 def _stationary_constants(kernel: Any) -> tuple[float, float, float]:
     """For k(t, x) = f(t - x): the integrals of f, of f^2, and of the square of f's autocorrelation."""
     if isinstance(kernel, kernels.Rectangular):
-        width = 2 * kernel.tau
+        width = 2 * given("tau", kernel.tau)
         return width, width, 2 * width**3 / 3
     return math.sqrt(2 / kernel.kappa), 1.0, 1 / kernel.kappa

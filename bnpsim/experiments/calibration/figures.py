@@ -25,7 +25,7 @@ def draw(
     for (*cell, quantity), counts in rank_counts(rows):
         cells.setdefault(tuple(cell), {})[quantity] = counts
     curves = [_differences(cell, quantities) for cell, quantities in cells.items()]
-    return {name: _plot(pd.concat(shown)) for name, shown in plotting.pages("ecdf", curves, 12).items()}
+    return {name: _plot(pd.concat(shown)) for name, shown in plotting.pages("ecdf", curves, 16).items()}
 
 
 def _differences(cell: tuple[Any, ...], quantities: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -42,17 +42,18 @@ def _differences(cell: tuple[Any, ...], quantities: dict[str, np.ndarray]) -> pd
 
 def _plot(data: pd.DataFrame) -> Plot:
     cells = data.groupby(CELL_KEYS)
-    kinds = sorted({_kind(quantity) for quantity in data["quantity"]}, reverse=True)
-    figure, panels = plotting.panels(len(cells), 2 if len(cells) == 4 else 3, sharex=True)
+    kinds = list(dict.fromkeys(["survival", "log likelihood", "hazard", *sorted(map(_kind, set(data["quantity"])))]))
+    figure, panels = plotting.panels(len(cells), sharex=True)
     for axes, ((model, n), cell) in zip(panels, cells, strict=True):
         plotting.title(axes, model, f"n = {n}, {cell['replicates'].iloc[0]} replicates")
         limits = cell.drop_duplicates("rank")
-        band = {"color": "#DADADA", "linewidth": 0, "label": "95% simultaneous band"}
+        band: dict[str, Any] = {"color": "#DADADA", "linewidth": 0, "label": "95% simultaneous band"}
         axes.fill_between(limits["rank"], limits["lower"], limits["upper"], **band)
         axes.axhline(0, **plotting.THEORY)
         for quantity, curve in cell.groupby("quantity"):
-            look = plotting.series(kinds.index(_kind(str(quantity)))) | {"markevery": 4, "markersize": 2.5}
-            axes.plot(curve["rank"], curve["difference"], label=_kind(str(quantity)), **look | {"linewidth": 0.9})
+            look = plotting.series(kinds.index(_kind(str(quantity))))
+            look.update(markevery=4, markersize=2.5, linewidth=0.9, label=_kind(str(quantity)))
+            axes.plot(curve["rank"], curve["difference"], **look)
     plotting.label(figure, "rank, as a share of the draws", "ECDF difference")
     plotting.legend(figure)
     return Plot(figure, _CAPTION, data.reset_index(drop=True))

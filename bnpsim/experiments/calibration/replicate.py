@@ -13,6 +13,9 @@ from bnpsim.specs import build
 # A fit thins to so few draws from a converged run, which leaves them independent.
 DRAWS = 32
 _PROBES = np.array([0.1, 0.4, 0.9])  # as shares of the follow-up
+# Values of H(t) and t h(t) below this rank as ties. A mixture hazard has its smallest jumps replaced by their mean,
+# so it gives no true order to values that are all but 0, which are common near t = 0 at sigma = 0.
+_RESOLUTION = 1e-3
 _SECTIONS = 8
 
 
@@ -40,9 +43,11 @@ def rank(value: float, draws: Floats, rng: np.random.Generator) -> int:
 def _quantities(draws: Any, data: SurvivalData, times: Floats) -> dict[str, Floats]:
     """The log likelihood is among them, since a sampler that ignores the data passes on all the others."""
     found = {"log_likelihood": log_likelihood(draws, data).sum(axis=-1)}
-    for curve in ("survival", "hazard") if draws.has_density else ("survival",):
-        # -H has the ranks of S, without rounding to 0 or 1.
-        values = -draws.values("cumulative_hazard", times) if curve == "survival" else draws.values(curve, times)
+    # -H has the ranks of S, without rounding to 0.
+    curves = {"survival": -np.maximum(draws.values("cumulative_hazard", times), _RESOLUTION)}
+    if draws.has_density:
+        curves["hazard"] = np.maximum(times * draws.values("hazard", times), _RESOLUTION)
+    for curve, values in curves.items():
         found |= {f"{curve}({time:g})": values[..., index] for index, time in enumerate(times)}
     for name, parameter in (draws.parameters() if hasattr(draws, "parameters") else {}).items():
         columns = parameter.to_numpy().reshape(draws.chains * draws.draws, -1).T
@@ -52,7 +57,7 @@ def _quantities(draws: Any, data: SurvivalData, times: Floats) -> dict[str, Floa
 
 def simulate_from(truth: Any, spec: Spec, rng: np.random.Generator) -> SurvivalData:
     """Lifetimes from one draw of the distribution. Half the subjects drop out at a uniform time before the end."""
-    n, follow_up = spec["n"], spec["follow_up"]
+    n, follow_up = int(spec["n"]), float(spec["follow_up"])
     ends = follow_up * np.minimum(2 * (1 - rng.random(n)), 1)
     delayed = spec["delayed_entry"] and truth.model.uses_entry
     entry = ends * np.maximum(rng.uniform(-0.5, 0.5, n), 0) if delayed else np.zeros(n)
@@ -61,7 +66,7 @@ def simulate_from(truth: Any, spec: Spec, rng: np.random.Generator) -> SurvivalD
     for row in [None] if covariates is None else np.unique(covariates, axis=0):
         alike = np.arange(n) if row is None else np.flatnonzero((covariates == row).all(axis=1))
         subject = truth if row is None else truth.given(row)
-        at_entry, at_end = _cumulative_hazard(subject, np.array([entry[alike], ends[alike]]))
+        at_entry, at_end = (_cumulative_hazard(subject, times[alike]) for times in (entry, ends))
         levels = at_entry + waits[alike]
         dying = at_end >= levels
         event[alike[dying]] = True

@@ -53,4 +53,4 @@ def _is_smooth(model: Spec) -> bool:
 
 
 def _path_seconds(model: Spec, horizon: float) -> float:
-    return 2e-3 if _is_smooth(model) else 1e-4 + 3e-7 * horizon * model["measure"].get("mass", 1)
+    return 4e-4 if _is_smooth(model) else 1e-4 + 3e-7 * horizon * model["measure"].get("mass", 1)

@@ -39,11 +39,12 @@ def draw(
     by_metric = dict(tuple(pd.concat([moments, curves], ignore_index=True).groupby("metric")))
     paths = [by_metric[metric] for metric in ("mean_over_prior_mean", "largest_observation") if metric in by_metric]
     printed = moments[moments["metric"].isin(["mean", "variance"]) & moments["printed"].notna()]
-    densities = by_metric["density"]
+    densities, quantiles = by_metric["density"], by_metric["quantile"]
+    gaussian = quantiles["standardized_by"] == "limit"
     figures: dict[str, tuple[Callable[[pd.DataFrame], Plot], pd.DataFrame]] = {
         "variance_ratio": (_variance_ratio, by_metric["variance"]),
         "variance": (_variance, by_metric["variance"]),
-        "qq": (_qq, _largest_sample(by_metric["quantile"])),
+        "qq": (_qq, pd.concat([_largest_sample(quantiles[gaussian]), _smallest_sample(quantiles[~gaussian])])),
         "prior_and_posterior": (_prior_and_posterior, densities[densities["functional"] == "cumulative_hazard"]),
         "mean_path": (_mean_path, pd.concat(paths) if paths else moments.iloc[:0]),
         "printed": (_printed, _smallest_sample(printed)),
@@ -64,12 +65,15 @@ def _variance_ratio(data: pd.DataFrame) -> Plot:
     )
     figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True)
     for axes, part in panels:
-        axes.axhline(1, label="limit", **plotting.THEORY)
         _line(axes, part, "expected", label="prior, exact", **_EXACT)
         for n, look, cell in _sample_sizes(part, data):
             shift = (data["horizon"].max() / data["horizon"].min()) ** (0.015 * n)
             plotting.with_errors(axes, cell["horizon"] * shift, cell["ratio"], cell["ratio_mcse"], **look)
-        axes.set(xscale="log", ylim=(0, max(1.3, axes.get_ylim()[1])))
+        if _lacks_limit(part):
+            _note(axes, "no Gaussian limit")
+        else:
+            axes.axhline(1, label="limit", **plotting.THEORY)
+        axes.set(xscale="log", ylim=(0, max(1.3, axes.get_ylim()[1] * (1.15 if _lacks_limit(part) else 1))))
     caption = (
         "The variance of the draws over the variance that the limit theorem gives. Prior and posterior approach 1 "
         f"alike; the grey line is the prior's exact ratio. Points are set slightly apart. {_BARS}"
@@ -92,7 +96,7 @@ def _variance(data: pd.DataFrame) -> Plot:
 
 
 def _qq(data: pd.DataFrame) -> Plot:
-    figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True, sharey=True)
+    figure, panels = _grid(data, "functional", FUNCTIONALS, sharex=True)
     horizons = _spread(data["horizon"], 4)
     data = data[data["horizon"].isin(horizons)]
     for axes, part in panels:
@@ -101,8 +105,12 @@ def _qq(data: pd.DataFrame) -> Plot:
             cell = part[part["horizon"] == horizon]
             look = plotting.series(index) | {"color": colour, "markersize": 2.5, "linewidth": 0.8}
             plotting.with_errors(axes, cell["z"], cell["estimate"], cell["mcse"], label=_at(horizon), **look)
-        axes.set(xlim=(-2.8, 2.8), ylim=(-3.5, 5), yticks=[-2, 0, 2, 4])
-    sizes = ", ".join(str(int(n)) for n in sorted(data["n"].unique()))
+        if (part["standardized_by"] == "exact").any():
+            _note(axes, f"no Gaussian limit; n = {_sizes(part)}")
+            axes.set_ylim(-3.5, max(5, 1.15 * axes.get_ylim()[1]))
+        else:
+            axes.set(ylim=(-3.5, 5), yticks=[-2, 0, 2, 4])
+    sizes = _sizes(data[data["standardized_by"] == "limit"])
     caption = (
         f"Quantiles of the draws given n = {sizes} observations, standardized by the theorem's constants, against "
         f"the normal's. Points beyond the axes are left out. {_BARS}"
@@ -138,7 +146,7 @@ def _mean_path(data: pd.DataFrame) -> Plot:
         axes.axhline(1, label="prior (n = 0)", **plotting.THEORY)
         for _, look, cell in _sample_sizes(_of(data, setting), data):
             path, largest = cell[cell["metric"] != "largest_observation"], cell[cell["metric"] == "largest_observation"]
-            axes.plot(path["horizon"], path["estimate"], **look | {"markevery": 4})
+            axes.plot(path["horizon"], path["estimate"], markevery=4, **look)
             low, high = (path["estimate"] + sign * 1.96 * path["mcse"] for sign in (-1, 1))
             axes.fill_between(path["horizon"], low, high, color=look["color"], alpha=0.25, linewidth=0)
             axes.axvline(largest["estimate"].iloc[0], color=look["color"], linestyle=":", linewidth=1.0)
@@ -156,8 +164,7 @@ def _printed(data: pd.DataFrame) -> Plot:
     for axes, part in panels:
         axes.axhline(1, label="agreement", **plotting.THEORY)
         for index, (source, name) in enumerate({"limit": "corrected", "printed": "as printed"}.items()):
-            look = plotting.series(index) | {"label": name, "fillstyle": "none" if index else "full"}
-            look["markersize"] += 2 * index
+            look = plotting.series(index) | {"label": name} | ({"fillstyle": "none", "markersize": 6} if index else {})
             plotting.with_errors(
                 axes, part["horizon"], part["estimate"] / part[source], part["mcse"] / part[source], **look
             )
@@ -166,9 +173,8 @@ def _printed(data: pd.DataFrame) -> Plot:
             axes.set_yscale("log")
         else:
             axes.set_ylim(0, max(1.3, axes.get_ylim()[1]))
-    sizes = ", ".join(str(int(n)) for n in sorted(data["n"].unique()))
     caption = (
-        f"The simulated mean and variance of H(T) at n = {sizes}, over the values that the linear limit theorems "
+        f"The simulated mean and variance of H(T) at n = {_sizes(data)}, over the values that the linear theorems "
         f"give with the slides' printed constants and with the corrected ones. The right ones tend to 1. {_BARS}"
     )
     return _finish(figure, _HORIZON, "simulated / stated", caption, data)
@@ -218,7 +224,15 @@ def _sample_sizes(part: pd.DataFrame, data: pd.DataFrame) -> Iterator[tuple[int,
     sizes = sorted({0, *data["n"]})
     for n, cell in part.groupby("n"):
         index = sizes.index(n)
-        yield index, plotting.series(index) | {"label": f"n = {n:g}" if n else "prior (n = 0)"}, cell
+        yield index, plotting.series(index) | {"label": f"n = {n:,.0f}" if n else "prior (n = 0)"}, cell
+
+
+def _sizes(data: pd.DataFrame) -> str:
+    return ", ".join(f"{n:.0f}" for n in np.unique(data["n"]))
+
+
+def _note(axes: Any, text: str) -> None:
+    axes.text(0.04, 0.97, text, transform=axes.transAxes, va="top", fontsize=8, style="italic")
 
 
 def _line(axes: Any, part: pd.DataFrame, column: str, **look: Any) -> None:

@@ -13,6 +13,7 @@ from bnpsim.censoring import Censoring
 from bnpsim.data import SurvivalData
 from bnpsim.estimators import kaplan_meier
 from bnpsim.experiments.outcomes import Row
+from bnpsim.experiments.samples import survival_data
 from bnpsim.experiments.spot_checks.dirichlet import N0, PRIOR
 from bnpsim.experiments.spot_checks.measurement import at_most, mean, value
 from bnpsim.models.dirichlet_process import DirichletProcess
@@ -66,7 +67,7 @@ def kaplan_meier_limit(draws: int, rng: np.random.Generator) -> Iterator[Row]:
     def distances(model: DirichletProcess, n: int) -> Floats:
         gaps = []
         for _ in range(round(_DATA_SETS * draws)):
-            data = SurvivalData(**censoring.apply(truth.sample(n, rng), rng))
+            data = survival_data(censoring.apply(truth.sample(n, rng), rng))
             observed = times[times < data.time.max()]
             gaps.append(abs(model.survival_mean(data, observed) - kaplan_meier(data).survival(observed)).max())
         return np.array(gaps)

@@ -31,7 +31,7 @@ CHECKS = {
     "noninformative_limit": "heterogeneous",
     "cox_comparison": "heterogeneous",
 }
-_SECONDS_PER_DRAW = 1e-4
+_SECONDS_PER_DRAW = 1.5e-4  # on average over the checks
 
 
 class Settings(ExperimentSettings):

@@ -30,13 +30,17 @@ class Window:
 class Arm:
     """One survival curve: a group's, or a subject's under a regression.
 
-    `data` are the rows to compare it with. `comparable` is false when they are a mix of unlike subjects.
+    `data` are the rows to compare it with. If they are a mix of unlike subjects, `cohort` is their own label.
     """
 
     label: str
     posterior: Posterior
     data: SurvivalData
-    comparable: bool = True
+    cohort: str | None = None
+
+    @property
+    def comparable(self) -> bool:
+        return self.cohort is None
 
     @property
     def last(self) -> float:
@@ -107,8 +111,8 @@ def make_arms(posteriors: Mapping[str, Posterior], subjects: Sequence[Mapping[st
         for name, row in (rows or {"mean covariates": data.covariate_matrix.mean(axis=0)}).items():
             alike = np.isclose(data.covariate_matrix, row, rtol=1e-9, atol=0).all(axis=1)
             own = bool(rows) and (not subjects or alike.mean() >= 0.1) and alike.any()
-            label = f"{group}, {name}" if group else name
-            arms.append(Arm(label, posterior.given(row), data[alike] if own else data, own))
+            label, cohort = (f"{group}, {part}" if group else part for part in (name, "all rows"))
+            arms.append(Arm(label, posterior.given(row), data[alike] if own else data, None if own else cohort))
     return arms
 
 

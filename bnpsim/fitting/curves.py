@@ -27,10 +27,13 @@ def curves(arms: Sequence[Arm], window: Window) -> pd.DataFrame:
     observed time; or gap, whose `lower` and `upper` are times between which nobody is at risk.
     """
     last = max(arm.last for arm in arms)
-    tables = []
+    parts = {}
     for arm in arms:
-        parts = _posterior_curves(arm, window, curve_times(arm, window, last)) | _observed_curves(arm, window, last)
-        tables += [table.assign(group=arm.label, curve=name) for name, table in parts.items() if len(table)]
+        fitted = _posterior_curves(arm, window, curve_times(arm, window, last))
+        fitted["follow_up"] = pd.DataFrame({"time": [arm.last]})
+        parts |= {(arm.label, name): table for name, table in fitted.items()}
+        parts |= {(arm.cohort or arm.label, name): table for name, table in _observed_curves(arm, window, last).items()}
+    tables = [table.assign(group=group, curve=name) for (group, name), table in parts.items() if len(table)]
     return pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS)
 
 
@@ -78,7 +81,6 @@ def _observed_curves(arm: Arm, window: Window, last: float) -> dict[str, pd.Data
         "kaplan_meier": pd.DataFrame({"time": steps, "estimate": curve.survival(steps)}),
         "censored": pd.DataFrame({"time": censored, "estimate": curve.survival(censored)}),
         "at_risk": pd.DataFrame({"time": ticks, "estimate": at_risk(arm.data, counted_at).astype(float)}),
-        "follow_up": pd.DataFrame({"time": [arm.last]}),
         "gap": pd.DataFrame([(begin, begin, end) for begin, end in gaps], columns=["time", "lower", "upper"]),
     }
 
@@ -95,18 +97,21 @@ def misfit(arm: Arm, table: pd.DataFrame, start: float) -> str | None:
         )
     fitted = table[(table["group"] == arm.label) & (table["curve"] == "survival")]
     times, mean = fitted["time"].to_numpy(), fitted["estimate"].to_numpy()
-    # Times may be rounded up or down, so any value between the neighbouring steps agrees with the data.
-    step = np.searchsorted(curve.times, times, side="right")
-    levels = np.concatenate([[1, 1], curve.survival(curve.times), curve.survival(curve.times[-1:])])
-    distance = np.abs(mean - np.clip(mean, levels[step + 2], levels[step]))
     # Greenwood's error is 0 before the first event, where the fitted curve's binomial error stands in.
     error = np.maximum(curve.standard_error(times), np.sqrt(mean * (1 - mean) / len(curve.data)))
-    judged = curve.at_risk(times) >= _FEWEST_JUDGED_AT_RISK
-    distance[~judged | (distance <= np.maximum(_MISFIT_ERRORS * error, _MISFIT_DISTANCE))] = 0
-    if not distance.any():
+    excess = np.abs(mean - curve.survival(times)) - np.maximum(_MISFIT_ERRORS * error, _MISFIT_DISTANCE)
+    excess[curve.at_risk(times) < _FEWEST_JUDGED_AT_RISK] = 0
+    worst = excess.argmax()
+    if excess[worst] <= 0:
         return None
-    time, worst = times[distance.argmax()], distance.argmax()
+    remedy = "Try a narrower kernel or another model."
+    steps = -np.diff(curve.survival(curve.times), prepend=1)
+    if (
+        arm.posterior.has_density
+        and (steps > np.maximum(2 * curve.standard_error(curve.times), _MISFIT_DISTANCE)).any()
+    ):
+        remedy = "Many events share a time, and a smooth curve cannot jump with them: use --model beta_process."
     return (
-        f"POOR FIT: survival at {time:.4g} is {mean[worst]:.3f}, but Kaplan-Meier gives {curve.survival(time):.3f}, "
-        "a gap beyond sampling error. Try a narrower kernel or another model."
+        f"POOR FIT: survival at {times[worst]:.4g} is {mean[worst]:.3f}, but Kaplan-Meier gives "
+        f"{curve.survival(times[worst]):.3f}, a gap beyond sampling error. {remedy}"
     )

@@ -20,11 +20,11 @@ _LABEL_WIDTH = 28
 
 def draw_fit(curves: pd.DataFrame, time_name: str, level: float, title: str = "") -> Figure:
     """`curves` is the table that `fitting.curves.curves` makes."""
-    groups = {
-        str(label): dict(list(rows.groupby("curve")))
-        for label, rows in curves.groupby("group", sort=False, dropna=False)
-    }
-    risk_height = 0.17 * len(groups) + 0.05
+    parts_of = {str(label): dict(list(rows.groupby("curve"))) for label, rows in curves.groupby("group", sort=False)}
+    groups = {label: parts for label, parts in parts_of.items() if "survival" in parts}
+    cohorts = {label: parts for label, parts in parts_of.items() if "at_risk" in parts}
+    colours = dict.fromkeys(cohorts, "black") | {label: _colour(index) for index, label in enumerate(groups)}
+    risk_height = 0.17 * len(cohorts) + 0.05
     figure = Figure(figsize=(6.6, 6.2 + risk_height + 0.08 * len(groups)), dpi=150, layout="constrained")
     survival, risk, hazard = figure.subplots(3, sharex=True, height_ratios=[3.0, risk_height, 1.9])
     rate = "hazard" if (curves["curve"] == "hazard").any() else "cumulative_hazard"
@@ -32,8 +32,9 @@ def draw_fit(curves: pd.DataFrame, time_name: str, level: float, title: str = ""
     for index, parts in enumerate(groups.values()):
         _draw_posterior(survival, parts, "survival", index, banded)
         _draw_posterior(hazard, parts, rate, index, banded)
-        _draw_kaplan_meier(survival, parts, _colour(index))
-    _draw_at_risk(risk, groups)
+    for label, parts in cohorts.items():
+        _draw_kaplan_meier(survival, parts, colours[label])
+    _draw_at_risk(risk, cohorts, colours)
 
     times = curves.loc[curves["curve"] == "survival", "time"]
     start, last = times.min(), curves.loc[curves["curve"] == "follow_up", "time"].max()
@@ -56,7 +57,8 @@ def draw_fit(curves: pd.DataFrame, time_name: str, level: float, title: str = ""
 
 def caption(curves: pd.DataFrame, level: float) -> str:
     rate = "hazard rate" if (curves["curve"] == "hazard").any() else "cumulative hazard"
-    bands = f", with pointwise {100 * level:g}% credible bands" if curves["group"].nunique() <= _MOST_BANDS else ""
+    arms = (curves["curve"] == "follow_up").sum()
+    bands = f", with pointwise {100 * level:g}% credible bands" if arms <= _MOST_BANDS else ""
     return (
         f"Posterior mean survival (top) and {rate} (bottom){bands}. Thin steps are Kaplan-Meier estimates, with "
         "ticks at censored times. A curve is dashed past its last observation, and grey marks times with nobody at "
@@ -91,12 +93,12 @@ def _draw_kaplan_meier(axes: Axes, parts: dict[Any, pd.DataFrame], colour: str) 
         axes.plot(parts["censored"]["time"], parts["censored"]["estimate"], "|", markersize=4, mew=0.7, **look)
 
 
-def _draw_at_risk(axes: Axes, groups: dict[str, dict[Any, pd.DataFrame]]) -> None:
-    for index, parts in enumerate(groups.values()):
+def _draw_at_risk(axes: Axes, groups: dict[str, dict[Any, pd.DataFrame]], colours: dict[str, str]) -> None:
+    for index, (label, parts) in enumerate(groups.items()):
         for row in parts["at_risk"].itertuples():
-            axes.text(row.time, index, f"{row.estimate:,.0f}", ha="center", va="center", size=8, color=_colour(index))
+            axes.text(row.time, index, f"{row.estimate:,.0f}", ha="center", va="center", size=8, color=colours[label])
     axes.set_ylim(len(groups) - 0.5, -0.5)
-    axes.set_yticks(range(len(groups)), [_short(label, 16) if len(groups) > 1 else "" for label in groups])
+    axes.set_yticks(range(len(groups)), [_short(label, 16) for label in groups])
     axes.tick_params(length=0, labelsize=8, labelbottom=False, pad=20)
     axes.spines[:].set_visible(False)
     axes.set_title("Number at risk", fontsize=8, loc="left", pad=2)
@@ -112,7 +114,8 @@ def _top(groups: dict[str, dict[Any, pd.DataFrame]], rate: str) -> float:
     """High enough for the curves while there are data, but not for a spike at the start or a band's flare."""
     tops = []
     for parts in groups.values():
-        seen = parts[rate][parts[rate]["time"] < parts["follow_up"]["time"].iloc[0]].iloc[1:]
+        times, last = parts[rate]["time"], parts["follow_up"]["time"].iloc[0]
+        seen = parts[rate][(times > times.min() + 0.005 * (last - times.min())) & (times < last)]
         mean, upper = (seen[column][np.isfinite(seen[column])].max() for column in ("estimate", "upper"))
         tops.append(np.fmin(1.05 * upper, 2.6 * mean))
     return float(np.fmax.reduce([*tops, 0.0])) or 1.0

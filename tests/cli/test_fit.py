@@ -91,6 +91,20 @@ def test_a_prior_that_misfits_is_reported(no_figure):
     assert "POOR FIT" in fit(*LEUKAEMIA, *QUICK, "--set", "n0=1e4", "--set", "guess.scale=1")
 
 
+def test_a_smooth_fit_to_coarse_times_names_the_ties(no_figure):
+    pd.DataFrame({"t": np.repeat([1, 2, 3], 100)}).to_csv("a.csv", index=False)
+    assert "Many events share a time" in fit("a.csv", "--time", "t", "--kernel", "dykstra_laud", "--draws", "250")
+    assert "POOR FIT" not in fit("a.csv", "--time", "t", "--model", "beta_process", "--draws", "250")
+
+
+def test_chosen_subjects_share_one_kaplan_meier(tmp_path):
+    subjects = ["--covariates", "production", "--subject", "production=-0.05", "--subject", "production=0.05"]
+    fit(str(bs.datasets.describe("strikes").file), "--time", "days", *subjects, "--draws", "250", "--out", "out")
+    groups = pd.read_csv("out/figure.csv").groupby("curve")["group"].agg(set)
+    assert groups["survival"] == {"production=-0.05", "production=0.05"}
+    assert groups["kaplan_meier"] == groups["at_risk"] == {"all rows"}
+
+
 def test_unconverged_chains_are_in_the_text_and_the_status(monkeypatch, no_figure):
     real = bs.DirichletProcess._fit
     stuck = Convergence(20.0, 1.3, "survival", 64)

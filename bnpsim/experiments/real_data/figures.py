@@ -30,8 +30,10 @@ def draw(
         figure = draw_fit(own, time_name, settings.level, title=str(label))
         plots[name] = Plot(figure, f"{source} Model: {label}. {caption(own, settings.level)}", own)
     if curves["model"].nunique() > 1:
-        shown = curves[curves["curve"].isin(["survival", "kaplan_meier"])]
-        for name, groups in plotting.pages("sensitivity", list(shown["group"].unique())).items():
+        shown = curves[curves["curve"].isin(["survival", "kaplan_meier", "follow_up"])]
+        for name, groups in plotting.pages(
+            "sensitivity", list(shown.loc[shown["curve"] == "survival", "group"].unique())
+        ).items():
             plots[name] = _sensitivity(shown[shown["group"].isin(groups)], time_name, source)
     return plots
 
@@ -43,8 +45,10 @@ def _sensitivity(curves: pd.DataFrame, time_name: str, source: str) -> Plot:
             marks, name = (0.04 * index, 0.25), plotting.plain(label)
             axes.plot(mean["time"], mean["estimate"], markevery=marks, label=name, **plotting.series(index))
         steps = rows[rows["curve"] == "kaplan_meier"].drop_duplicates("time")
-        axes.step(steps["time"], steps["estimate"], where="post", color="black", linewidth=0.7, label="Kaplan-Meier")
-        axes.axvspan(steps["time"].max(), rows["time"].max(), **SHADE, label="Extrapolation")
+        if len(steps):
+            axes.step(steps["time"], steps["estimate"], where="post", color="black", lw=0.7, label="Kaplan-Meier")
+        last = rows.loc[rows["curve"] == "follow_up", "time"].max()
+        axes.axvspan(last, rows["time"].max(), **SHADE, label="Extrapolation")
         axes.set(ylim=(-0.02, 1.02), xmargin=0)
         plotting.title(axes, group)
     plotting.label(figure, plotting.plain(time_name), "Survival")

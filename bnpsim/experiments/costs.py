@@ -4,9 +4,9 @@ from bnpsim.experiments.contract import Spec
 
 # For 1,000 draws and their metrics: seconds = fixed + growing * (n / 10,000)^power.
 _COSTS = {
-    "mixture_hazard": (0.08, 0.5, 0.5),
-    "dirichlet_mixture": (0.1, 1.0, 0.7),
-    "proportional_hazards": (0.03, 0.4, 1.0),
+    "mixture_hazard": (0.03, 1.6, 0.45),
+    "dirichlet_mixture": (0.1, 0.3, 0.5),
+    "proportional_hazards": (0.012, 0.5, 1.0),
 }
 _INDEPENDENT_DRAWS = (0.03, 0.1, 1.0)
 

@@ -132,7 +132,13 @@ def _bands(rows: pd.DataFrame) -> dict[str, Plot]:
             "survival", _SERIES, survival_panel, _series_title, "time t", "survival S(t)", survival_caption, True
         ).plots(survival),
         **Chart(
-            "hazard", _SERIES, hazard_panel, _series_title, "time t", "hazard h(t)", caption.format("The hazard")
+            "hazard",
+            _SERIES,
+            hazard_panel,
+            _series_title,
+            "time t",
+            "hazard h(t)",
+            caption.format("The hazard") + " The axis may cut off the widest.",
         ).plots(hazard),
     }
 

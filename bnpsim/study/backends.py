@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import sys
 import threading
 import time
@@ -109,6 +110,10 @@ def _connect(plan: Plan, wait: float) -> Iterator[Any]:
 def _gather(client: Any, work: Work, tasks: Sequence[Task], keep: Callable[[Result], None], wait: float) -> None:
     from distributed import as_completed
 
+    def unpack_and_run(call: bytes) -> bytes:
+        """Local, so that it travels by value: a worker would die of a task that it could not unpickle."""
+        return pickle.dumps(pickle.loads(call)())
+
     waiting, running = list(reversed(tasks)), as_completed(loop=client.loop)
     threads, last_seen, last_asked = 0, time.monotonic(), float("-inf")
     while waiting or not running.is_empty():
@@ -119,11 +124,12 @@ def _gather(client: Any, work: Work, tasks: Sequence[Task], keep: Callable[[Resu
             if last_asked > last_seen + wait:
                 raise InputError(f"the Dask scheduler has had no workers for {wait:g} s (execution.wait_seconds)")
         while waiting and running.count() < 4 * threads:
-            running.add(client.submit(work, waiting.pop(), pure=False, key=f"fit-{os.urandom(8).hex()}"))
+            call = pickle.dumps(partial(work, waiting.pop()))
+            running.add(client.submit(unpack_and_run, call, key=f"fit-{os.urandom(8).hex()}"))
         finished = running.next_batch(block=False) if running.has_ready() else []
         for future in sorted(finished, key=lambda future: future.status != "finished"):
             try:
-                keep(future.result(timeout=wait))
+                keep(pickle.loads(future.result(timeout=wait)))
             except (InputError, MemoryError):
                 raise
             except Exception as error:
@@ -131,7 +137,7 @@ def _gather(client: Any, work: Work, tasks: Sequence[Task], keep: Callable[[Resu
                     raise
                 raise InputError(
                     f"the Dask cluster could not run a fit ({type(error).__name__}: {str(error)[:300]}). "
-                    "Its scheduler and workers need the same bnpsim as this run, and enough memory"
+                    "Its workers need the same bnpsim as this run, and enough memory"
                 ) from None
         if not finished:
             time.sleep(0.02)

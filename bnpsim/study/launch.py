@@ -10,13 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from platformdirs import user_cache_path
+
 from bnpsim.errors import InputError
-from bnpsim.study.fingerprints import PACKAGE
 from bnpsim.study.run import Run
 from bnpsim.study.settings import suggest
-
-# A wheel holds the workflow inside the package, and a checkout beside it.
-WORKFLOW_HOME = PACKAGE if (PACKAGE / "Snakefile").exists() else PACKAGE.parent
+from bnpsim.study.wiring import WORKFLOW_HOME, python_path
 
 
 def available_cores() -> int:
@@ -45,13 +44,21 @@ def launch(run: Run, options: Sequence[str], held: IO[str], show: Callable[[int,
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(WORKFLOW_HOME / "Snakefile")]
     command += ["--config", f"work={run.work.relative_to(run.folder)}", "--nolock", "--keep-going"]
     command += ["--scheduler", "greedy", "--drop-metadata", "--nocolor", *options]
-    environment = dict(os.environ)
-    paths = [str(Path(path).absolute()) for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
-    environment["PYTHONPATH"] = os.pathsep.join([*([] if WORKFLOW_HOME == PACKAGE else [str(WORKFLOW_HOME)]), *paths])
-    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", os.defpath)])
+    # Jobs get the path that activating this environment would give.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    environment = os.environ | {"PYTHONPATH": python_path(), "PATH": path}
+    if not _can_write(user_cache_path("snakemake")):
+        environment["XDG_CACHE_HOME"] = str((run.folder / ".snakemake" / "cache").absolute())
     with log_path(run).open("wb") as log:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        child = subprocess.Popen(command, cwd=run.folder, env=environment, pass_fds=[held.fileno()], **streams)  # type: ignore[call-overload]
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=run.folder,
+            env=environment,
+            pass_fds=[held.fileno()],
+        )
     try:
         while True:
             try:
@@ -61,6 +68,10 @@ def launch(run: Run, options: Sequence[str], held: IO[str], show: Callable[[int,
     except BaseException:
         _stop(child)
         raise
+
+
+def _can_write(folder: Path) -> bool:
+    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)
 
 
 def _progress(run: Run) -> tuple[int, int]:

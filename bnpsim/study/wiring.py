@@ -1,6 +1,7 @@
 """What the Snakefile's rules ask about a run. A cluster job reads the Snakefile again, so this imports little."""
 
 import json
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +15,17 @@ from bnpsim.errors import InputError
 if TYPE_CHECKING:
     from bnpsim.study.run import Run
 
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the workflow inside the package, and a checkout beside it.
+WORKFLOW_HOME = _PACKAGE if (_PACKAGE / "Snakefile").exists() else _PACKAGE.parent
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def python_path() -> str:
+    """What makes a process that starts in another folder import this same package."""
+    paths = [Path(path).absolute() for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    checkout = [] if WORKFLOW_HOME == _PACKAGE else [WORKFLOW_HOME]
+    return os.pathsep.join(dict.fromkeys(map(str, [*checkout, *paths])))
 
 
 @cache
@@ -40,7 +51,9 @@ class Wiring:
         self.distributed = False
         # Dask supplies the parallelism, and a threaded BLAS would also change the last digits.
         limits = " ".join(f"{name}=1" for name in _ONE_THREAD)
-        python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+        python = (
+            shlex.join(["env", f"PYTHONPATH={python_path()}", sys.executable]).replace("{", "{{").replace("}", "}}")
+        )
         self.command = f"{limits} {python} -P -m bnpsim.study.job {{output:q}} {{threads}}"
         if not workflow.is_main_process:
             return

@@ -24,11 +24,26 @@ def spawn(stack, folder, command, *arguments, path=ROOT):
     return process
 
 
+def without_package(folder):
+    (folder / "bare").mkdir()
+    (folder / "bare" / "bnpsim.py").write_text("raise ModuleNotFoundError('No module named bnpsim')")
+    return folder / "bare"
+
+
 @pytest.fixture(scope="module")
 def scheduler(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scheduler")
     with ExitStack() as stack:
-        spawn(stack, folder, "scheduler", "--port", 0, "--scheduler-file", folder / "scheduler.json")
+        spawn(
+            stack,
+            folder,
+            "scheduler",
+            "--port",
+            0,
+            "--scheduler-file",
+            folder / "scheduler.json",
+            path=without_package(folder),
+        )
         wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text().endswith("}"))
         yield json.loads((folder / "scheduler.json").read_text())["address"]
 
@@ -71,3 +86,9 @@ def test_a_worker_with_other_code_is_refused(scheduler, tmp_path):
         spawn(stack, tmp_path, "worker", scheduler, "--no-nanny", "--nthreads", 1, path=other.parent)
         run_here(tmp_path, on(scheduler, small_study()))
     assert not pieces(tmp_path / "results" / "small")
+
+
+def test_a_worker_without_the_package_is_an_error_and_no_hang(scheduler, tmp_path):
+    with ExitStack() as stack, pytest.raises(InputError, match="need the same bnpsim"):
+        spawn(stack, tmp_path, "worker", scheduler, "--no-nanny", "--nthreads", 1, path=without_package(tmp_path))
+        run_here(tmp_path, on(scheduler, small_study()))

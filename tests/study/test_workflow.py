@@ -10,6 +10,7 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+import bnpsim as bs
 from bnpsim.cli import app
 from bnpsim.errors import InputError
 from bnpsim.study.run import lock
@@ -18,7 +19,9 @@ from tests.study.studies import (
     finish,
     fits_in,
     pieces,
+    plan_run,
     run_here,
+    run_jobs,
     small_study,
     start,
     tables,
@@ -94,6 +97,18 @@ def test_plain_snakemake_builds_one_figure_and_tells_of_failed_fits(with_failure
     assert all(f"Rule: {rule}" in output for rule in ("generate_data", "fit", "check_consistency", "draw_figures"))
     assert {path.stem for path in home.glob("results/small/figures/*")} == {"growth-mass_outside"}
     assert fits_in(pieces(home / "results" / "small")) == 48
+
+
+def test_a_study_whose_model_always_fails_still_ends_in_a_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(bs.DirichletProcess, "_fit", lambda *arguments: 1 / 0)
+    run = plan_run(tmp_path, small_study(replicates=2))
+    run.begin()
+    run_jobs(run, skip=())
+    closing = CliRunner().invoke(app, ["run", str(tmp_path / "study.yaml"), "--out", str(tmp_path / "results")])
+    assert closing.exit_code == 3
+    assert closing.output.endswith("8 of 12 fits completed, 0 of them unconverged; 4 failed.\n")
+    assert len(bs.load_study(run.folder).tables["failures"]) == 4
+    assert "ZeroDivisionError" in (run.folder / "report.html").read_text()
 
 
 def test_plain_snakemake_refuses_a_folder_in_use(tmp_path):

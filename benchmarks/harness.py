@@ -1,6 +1,6 @@
 """Measuring effective samples per CPU-second, and comparing two measurements.
 
-Each benchmark module has `run(quick: bool) -> Iterator[Comparison]`.
+A benchmark is a function from `quick` to an iterator of `Comparison`.
 """
 
 import time

@@ -24,7 +24,7 @@ from bnpsim.numerics.streams import new_keys
 
 MAX_THINNING = 64
 # No round of sampling is longer, which is a few minutes.
-MAX_MOVES = 600_000_000
+MAX_MOVES = 1_000_000_000
 _ITERATIONS_TO_CONVERGE = 3000
 _MONITORED_QUANTILES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0)
 

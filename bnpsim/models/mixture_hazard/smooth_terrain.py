@@ -41,12 +41,12 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        least = 0.2 + self.events ** (1 / 3) / 10
-        self.threshold = choose_threshold(least, 2.5 * least, self._exposure)
+        least = 0.2 + self.events ** (1 / 3) / 6
+        self.threshold = choose_threshold(least, 1.5 * least, self._exposure)
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
         positive = self._event_times[self._event_times > 0]
-        self._shift = float(np.median(positive)) / 4 if len(positive) else 1.0
+        self._shift = float(np.quantile(positive, 0.1)) if len(positive) else 1.0
         self._panels = int(np.ceil(np.log1p(self._event_times.max(initial=0) / self._shift) / 2.5)) or 1
 
     def _compress_exposure(self, times: Floats) -> Compression:
@@ -140,7 +140,7 @@ class SmoothTerrain(Terrain):
             return False
         if self._panels >= _MOST_PANELS:
             raise refuse(self.kernel, "it is too sharp in t for the range of the event times")
-        self._panels *= 2
+        self._panels += 1 + self._panels // 3
         del self._likelihood
         return True
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard.chain import Effort
 from bnpsim.models.mixture_hazard.combs import Combs
 from bnpsim.models.mixture_hazard.large_atoms import (
@@ -88,9 +89,7 @@ class Tuner:
             log_size_span=math.log(largest),
             full_attention=full_attention,
             location_steps=self._location_steps,
-            jump_steps=np.geomspace(
-                1.5, 1.5 / explained ** (0.3 if self._step_kernel else 0.45), len(self._location_steps)
-            ),
+            jump_steps=self._jump_steps(explained),
             highest_bar=0.7 if self._step_kernel else 1.3,
             combs=Combs(
                 period,
@@ -101,13 +100,20 @@ class Tuner:
             ),
         )
 
+    def _jump_steps(self, explained: float) -> Floats:
+        """Paired with the location steps. The shortest suits an atom that alone explains this many events."""
+        if not self._step_kernel:
+            return np.geomspace(1.5, 1.5 / explained**0.45, len(self._location_steps))
+        usual = np.geomspace(1.5, 1.5 / explained**0.3, len(self._location_steps) - 6)
+        return np.append(usual, np.geomspace(usual[-1], 1 / explained**0.5, 6))
+
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events = self._terrain.events
-        large_moves = int(_MOVES_PER_ATOM * (1 + atoms))
+        large_moves = int(_MOVES_PER_ATOM * max(1 + atoms, events ** (1 / 3) / 2))
         comb_moves = int(large_moves * min(2.0, self._highest_threshold / 8)) if self._terrain.comb_period else 0
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
-        sweeps = min(3.0, 0.1 + 4 * math.sqrt((3 + urn_size) / (1 + events)))
+        sweeps = min(3.0 if events < 1000 else 1.0, 0.1 + 4 * math.sqrt((3 + urn_size) / (1 + events)))
         if warming_up:
             sweeps = max(sweeps, 1 + self._highest_threshold / 5)
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / 8) if events else 0

@@ -1,0 +1,72 @@
+"""Mixture hazards against grid NUTS, against the textbook urn, and against themselves as sigma and n grow."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+import bnpsim as bs
+from benchmarks.grid_nuts import compile_grid_nuts
+from benchmarks.harness import Comparison, Speed, effective_speed
+from benchmarks.scenarios import HARD, HELD_OUT, STANDARD, Scenario
+from benchmarks.textbook_urn import textbook_urn
+
+
+@cache
+def _ours(scenario: Scenario, n: int, sigma: float) -> Speed:
+    time, event = scenario.sample(n)
+    model, probes = bs.MixtureHazard(scenario.kernel, bs.GeneralizedGamma(sigma)), scenario.probes
+    model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
+
+    def sample(seed: int) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
+            return model.fit(bs.SurvivalData(time, event), seed=seed).hazard(probes).to_numpy()
+
+    return effective_speed(sample, repeats=3 if n < 10_000 else 1)
+
+
+def _grid_nuts(scenario: Scenario, n: int) -> Speed:
+    sizes = (30, 100) if isinstance(scenario.kernel, bs.kernels.Exponential) else (100,)
+    samplers = (compile_grid_nuts(scenario.kernel, *scenario.sample(n), scenario.probes, cells) for cells in sizes)
+    return max((effective_speed(sample, repeats=1) for sample in samplers), key=lambda speed: speed.per_second)
+
+
+def against_grid_nuts(quick: bool) -> Iterator[Comparison]:
+    cases = [(scenario, n) for scenario in STANDARD for n in ((1000,) if quick else (100, 1000, 10_000, 100_000))]
+    for scenario, n in cases + ([] if quick else [(scenario, 3000) for scenario in HELD_OUT]):
+        yield Comparison(
+            "grid NUTS", f"{scenario.name}, n = {n:,}", _ours(scenario, n, 0.0), _grid_nuts(scenario, n), 3
+        )
+
+
+def against_sigma_zero(quick: bool) -> Iterator[Comparison]:
+    for scenario in STANDARD:
+        for n in (1000,) if quick else (100, 1000, 10_000, 100_000):
+            ours, peer = _ours(scenario, n, 0.5), _ours(scenario, n, 0.0)
+            yield Comparison("sigma = 0.5 over 0", f"{scenario.name}, n = {n:,}", ours, peer, 1 / 3)
+
+
+def against_the_urn(quick: bool) -> Iterator[Comparison]:
+    n = 1000 if quick else 10_000
+    for scenario in STANDARD:
+        for sigma in (0.0, 0.5):
+            urn = effective_speed(textbook_urn(scenario.kernel, sigma, *scenario.sample(n), scenario.probes), repeats=1)
+            case = f"{scenario.name}, sigma = {sigma:g}, n = {n:,}"
+            yield Comparison("textbook urn", case, _ours(scenario, n, sigma), urn, 10 if quick else 100)
+
+
+def growth(quick: bool) -> Iterator[Comparison]:
+    for scenario in STANDARD:
+        for n in (10_000,) if quick else (100_000, 1_000_000):
+            ours, peer = _ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0)
+            yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", ours, peer, 1 / 4)
+
+
+def hard_cases(quick: bool) -> Iterator[Comparison]:
+    """These need only converge. The same kernel's standard case is shown for scale."""
+    n = 3000 if quick else 100_000
+    for scenario, sigma in HARD:
+        usual = next(other for other in STANDARD if type(other.kernel) is type(scenario.kernel))
+        case = f"{scenario.name}, sigma = {sigma:g}, n = {n:,}"
+        yield Comparison("hard over standard", case, _ours(scenario, n, sigma), _ours(usual, n, 0.0), 0)

@@ -29,7 +29,8 @@ def fit(
         ),
     ] = None,
     kernel: Annotated[
-        str | None, _flag("TYPE", "rectangular, ornstein_uhlenbeck, dykstra_laud or exponential.")
+        str | None,
+        _flag("TYPE", "weibull_clock (the default), rectangular, ornstein_uhlenbeck, dykstra_laud or exponential."),
     ] = None,
     settings: Annotated[
         list[str] | None, _flag("KEY=VALUE", "Set a prior, such as measure.sigma=0.3.", "--set")

@@ -27,7 +27,7 @@ def curves(arms: Sequence[Arm], window: Window) -> pd.DataFrame:
     observed time; or gap, whose `lower` and `upper` are times between which nobody is at risk.
     """
     last = max(arm.last for arm in arms)
-    parts = {}
+    parts: dict[tuple[str, str], pd.DataFrame] = {}
     for arm in arms:
         fitted = _posterior_curves(arm, window, curve_times(arm, window, last))
         fitted["follow_up"] = pd.DataFrame({"time": [arm.last]})
@@ -97,8 +97,10 @@ def misfit(arm: Arm, table: pd.DataFrame, start: float) -> str | None:
         )
     fitted = table[(table["group"] == arm.label) & (table["curve"] == "survival")]
     times, mean = fitted["time"].to_numpy(), fitted["estimate"].to_numpy()
-    # Greenwood's error is 0 before the first event, where the fitted curve's binomial error stands in.
-    error = np.maximum(curve.standard_error(times), np.sqrt(mean * (1 - mean) / len(curve.data)))
+    # Greenwood's error is 0 before the first event, so the error that the fitted curve implies counts too.
+    spent = np.diff(-np.log(np.maximum(mean, 1e-300)), prepend=0).clip(0)
+    implied = mean * np.sqrt(np.cumsum(spent / np.maximum(curve.at_risk(times), 1)))
+    error = np.maximum(curve.standard_error(times), implied)
     excess = np.abs(mean - curve.survival(times)) - np.maximum(_MISFIT_ERRORS * error, _MISFIT_DISTANCE)
     excess[curve.at_risk(times) < _FEWEST_JUDGED_AT_RISK] = 0
     worst = excess.argmax()
@@ -106,10 +108,8 @@ def misfit(arm: Arm, table: pd.DataFrame, start: float) -> str | None:
         return None
     remedy = "Try a narrower kernel or another model."
     steps = -np.diff(curve.survival(curve.times), prepend=1)
-    if (
-        arm.posterior.has_density
-        and (steps > np.maximum(2 * curve.standard_error(curve.times), _MISFIT_DISTANCE)).any()
-    ):
+    large = (steps > 2 * curve.standard_error(curve.times)) & (curve.events >= _FEWEST_JUDGED_AT_RISK)
+    if arm.posterior.has_density and large.any():
         remedy = "Many events share a time, and a smooth curve cannot jump with them: use --model beta_process."
     return (
         f"POOR FIT: survival at {times[worst]:.4g} is {mean[worst]:.3f}, but Kaplan-Meier gives "

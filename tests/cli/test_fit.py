@@ -91,6 +91,13 @@ def test_a_prior_that_misfits_is_reported(no_figure):
     assert "POOR FIT" in fit(*LEUKAEMIA, *QUICK, "--set", "n0=1e4", "--set", "guess.scale=1")
 
 
+def test_a_thin_early_risk_set_is_no_misfit(no_figure):
+    entry = np.append(np.zeros(10), np.full(600, 0.15))
+    time = 0.15 + np.random.default_rng(1).exponential(size=610)
+    pd.DataFrame({"entry": entry, "t": time}).to_csv("a.csv", index=False)
+    assert "POOR FIT" not in fit("a.csv", "--time", "t", "--entry", "entry", "--draws", "250")
+
+
 def test_a_smooth_fit_to_coarse_times_names_the_ties(no_figure):
     pd.DataFrame({"t": np.repeat([1, 2, 3], 100)}).to_csv("a.csv", index=False)
     assert "Many events share a time" in fit("a.csv", "--time", "t", "--kernel", "dykstra_laud", "--draws", "250")

@@ -156,6 +156,15 @@ def test_the_default_factor_is_narrow_enough_for_concentrated_lifetimes():
     )
 
 
+def test_narrow_peaks_far_apart_are_followed_by_default_and_a_wide_factor_says_that_it_cannot():
+    data, times = bs.SurvivalData(np.random.default_rng(9).lognormal([0, 4], 0.1, (500, 2)).ravel()), [0.9, 60]
+    default, wide = (bs.DirichletMixture(nu0=nu0).fit(data, seed=9) for nu0 in (None, 5))
+    np.testing.assert_allclose(
+        default.values("survival", times).mean((0, 1)), (data.time[:, None] > times).mean(axis=0), atol=0.02
+    )
+    assert not default.notes and "too wide" in wide.notes[0]
+
+
 def test_the_hazard_falls_like_nu0_over_t_far_out():
     prior, times = REFERENCE.sample_prior(20, seed=9), np.array([1e6, 1e11, 1e40])
     np.testing.assert_allclose(prior.values("hazard", times) * times, 3, rtol=1e-4)

@@ -10,6 +10,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError, require_positive
+from bnpsim.estimators import kaplan_meier
 from bnpsim.mcmc import Progress, run_until_converged
 from bnpsim.models.base import Model
 from bnpsim.models.dirichlet_mixture.chains import Chains, sample_prior
@@ -99,7 +100,7 @@ class DirichletMixture(Model[DirichletMixturePosterior]):
             return {name: values for name, values in monitored.items() if np.ptp(values) > 1e-12 * values.max()}
 
         posterior, convergence = run_until_converged(run, monitor, draws, chains, _MAX_THINNING)
-        return dataclasses.replace(posterior, convergence=convergence)
+        return dataclasses.replace(posterior, convergence=convergence, notes=_misfit_notes(posterior, data, probes))
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> DirichletMixturePosterior:
         return self._posterior(None, sample_prior(float(self.n0), float(self.mu0), chains, draws, rng), None)
@@ -112,8 +113,32 @@ class DirichletMixture(Model[DirichletMixturePosterior]):
 
 
 def _default_nu0(data: SurvivalData | None) -> float:
-    """The sd of log theta is about nu0^(-1/2). Make that a third of the spread of the log event times, or less."""
-    if data is None or len(times := np.unique(data.time[data.event & (data.time > 0)])) < 3:
+    """The sd of log theta is about nu0^(-1/2). Keep it well below that of the log event times, and of their peak."""
+    if data is None:
         return DEFAULT_NU0
-    lower, upper = np.quantile(np.log(times), [0.25, 0.75])
-    return float(f"{np.clip((3 * 1.349 / (upper - lower)) ** 2, DEFAULT_NU0, _LARGEST_DEFAULT_NU0):.2g}")
+    times, counts = np.unique(data.time[data.event & (data.time > 0)], return_counts=True)
+    if len(times) < 3:
+        return DEFAULT_NU0
+    # No density can follow a large tie group, so one counts for little.
+    logs = np.repeat(np.log(times), np.minimum(counts, max(1, len(data) // 20)))
+    lower, upper = np.quantile(logs, [0.25, 0.75])
+    sd, window = max(upper - lower, np.ptp(logs) / len(times)) / 1.349 / 3, max(15, len(data) // 5)
+    if len(logs) > window:
+        # The sd of a normal density that is as high as the densest run of events.
+        peak = (logs[window:] - logs[:-window]).min() * len(data) / window / math.sqrt(2 * math.pi)
+        sd = min(sd, peak / 2.5)
+    return float(f"{np.clip(sd**-2, DEFAULT_NU0, _LARGEST_DEFAULT_NU0):.2g}")
+
+
+def _misfit_notes(posterior: DirichletMixturePosterior, data: SurvivalData, times: Floats) -> tuple[str, ...]:
+    """A mixture cannot follow data that are narrower than its factor, however many there are."""
+    estimate, mean = kaplan_meier(data), posterior.values("survival", times).mean(axis=(0, 1))
+    gap = np.maximum(estimate.survival(times) - mean, mean - estimate.survival(np.nextafter(times, 0)))
+    excess = gap - np.maximum(4 * estimate.standard_error(times), 0.02 + 2 / len(data))
+    if excess.max() <= 0:
+        return ()
+    worst = np.argmax(excess)
+    return (
+        f"The fit misses Kaplan-Meier by {gap[worst]:.2f} at time {times[worst]:g}. The factor may be too wide for these "
+        "data (a larger nu0 narrows it), or tau0 may be in another unit of time.",
+    )

@@ -109,7 +109,8 @@ def _propose(stream: Keys, target: Target, atoms: Atoms, undo: Undo, span: int, 
         weights[changed] *= math.exp(step)
         before -= step
     else:
-        scale = (target.least / weights[changed]) ** _SHIFT_POWER[helpers]
+        # Some steps ignore the weight, since past the last event even a heavy atom is free to roam.
+        scale = (target.least / weights[changed]) ** (_SHIFT_POWER[helpers] * min(1.0, 2.5 * streams.uniform(stream)))
         locations[changed] += 2.5 * spread * scale * streams.normal(stream)
     if (kind != _DEATH and not weights[changed] > target.least) or not _absorb(atoms, undo, helpers, target.least):
         return -np.inf

@@ -21,7 +21,7 @@ from bnpsim.posterior import Posterior
 if TYPE_CHECKING:
     from bnpsim.models.neutral.prior import NeutralToTheRight
 
-MAX_JUMPS = 2_000_000_000
+MAX_JUMPS = 300_000_000
 MAX_LEVEL = 1e100
 # This far past the data on the guess's scale, the mean of S under the beta family is below exp(-this).
 _NOBODY_LEFT = 1024.0

@@ -139,6 +139,6 @@ def _misfit_notes(posterior: DirichletMixturePosterior, data: SurvivalData, time
         return ()
     worst = np.argmax(excess)
     return (
-        f"The fit misses Kaplan-Meier by {gap[worst]:.2f} at time {times[worst]:g}. The factor may be too wide for these "
-        "data (a larger nu0 narrows it), or tau0 may be in another unit of time.",
+        f"The fit misses Kaplan-Meier by {gap[worst]:.2f} at time {times[worst]:g}. The factor may be too wide for "
+        "these data (a larger nu0 narrows it), or tau0 may be in another unit of time.",
     )

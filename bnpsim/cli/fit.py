@@ -25,7 +25,8 @@ def fit(
         _flag(
             "TYPE",
             "mixture_hazard, dirichlet_process, beta_process, gamma_process, dirichlet_mixture or "
-            "proportional_hazards. [default: the first, or with covariates the last]",
+            "proportional_hazards. "
+            "[default: the first; beta_process for heavily tied times; with covariates, the last]",
         ),
     ] = None,
     kernel: Annotated[
@@ -66,6 +67,9 @@ def fit(
     codes = event_value[0] if event_value and len(event_value) == 1 else event_value or None
     data = read_data(file, time, event, codes, entry, covariates, **options)
     groups = data if isinstance(data, dict) else {"": data}
+    notes = []
+    if not (model or kernel or settings or loo or covariates) and choice.needs_jumps(groups.values()):
+        chosen, notes = choice.choose_model("beta_process", None, [], False), [choice.SWITCH_NOTE]
     window = choose_window(list(groups.values()), start, times, horizon, level)
     meaning = f"{event} = {' or '.join(event_value or ['1/true/yes'])}" if event else "every row"
     roles = {"time": time, "event": meaning, "entry": entry, "group": group, "covariates": covariates}
@@ -74,5 +78,8 @@ def fit(
     from bnpsim.fitting.command import Request, run
 
     folder = out or Path(f"{file.stem}-fit")
-    if not run(Request(file.expanduser(), groups, roles, chosen, window, subjects, draws, chains, seed, loo, folder)):
+    request = Request(
+        file.expanduser(), groups, roles, chosen, notes, window, subjects, draws, chains, seed, loo, folder
+    )
+    if not run(request):
         raise typer.Exit(UNCONVERGED_STATUS)

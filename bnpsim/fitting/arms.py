@@ -74,7 +74,7 @@ def choose_window(
         raise InputError(f"horizon must come after {start:g}, not at {horizon:g}")
     if times is None:
         # Leaving out the last twentieth keeps a long tail from pushing every time past most of the data.
-        bulk = np.quantile(np.concatenate([data.time[data.time > start] for data in groups]), 0.95)
+        bulk = np.quantile(np.concatenate([data.time[data.time > start] for data in groups]), 0.95, method="lower")
         at = round_times(start, bulk, most=8)
         return Window(start, at[at > start], horizon, level)
     at = np.unique(as_times(times))

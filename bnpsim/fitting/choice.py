@@ -1,11 +1,34 @@
 """The model, times and subjects that command-line flags describe."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from bnpsim import specs
+from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
+from bnpsim.estimators import KaplanMeier, kaplan_meier
+
+_FEWEST_IN_A_LARGE_TIE = 10
+# A smaller lag behind Kaplan-Meier is not worth the loss of the hazard rate.
+_LEAST_STEP_TO_SWITCH = 0.02
+SWITCH_NOTE = (
+    "So many events share a time that a smooth curve would lag behind the data, so the model is the beta process, "
+    "which jumps with them. For a hazard rate, ask for --model mixture_hazard."
+)
+
+
+def has_large_tie(curve: KaplanMeier, least_step: float) -> bool:
+    """Whether Kaplan-Meier drops somewhere by more than two of its standard errors, which no smooth curve can."""
+    steps = -np.diff(curve.survival(curve.times), prepend=1)
+    large = steps > np.maximum(2 * curve.standard_error(curve.times), least_step)
+    return bool((large & (curve.events >= _FEWEST_IN_A_LARGE_TIE)).any())
+
+
+def needs_jumps(groups: Iterable[SurvivalData]) -> bool:
+    return any(has_large_tie(kaplan_meier(data), _LEAST_STEP_TO_SWITCH) for data in groups)
 
 
 def choose_model(name: str | None, kernel: str | None, settings: Sequence[str], has_covariates: bool) -> Any:

@@ -38,6 +38,7 @@ class Request:
     groups: Mapping[str, SurvivalData]
     roles: Mapping[str, str | None]
     model: Any
+    model_notes: Sequence[str]
     window: Window
     subjects: Sequence[Mapping[str, str]]
     draws: int
@@ -63,7 +64,8 @@ def run(request: Request) -> bool:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             remarks += [text.loo_line(label, posterior.loo()) for label, posterior in posteriors.items()]
     progress.clear()
-    lines += _show(["", *text.model_lines(posteriors, request.seed), *text.estimate_lines(table, window)])
+    lines += _show(["", *text.model_lines(posteriors, request.seed), *(f"  {note}" for note in request.model_notes)])
+    lines += _show(text.estimate_lines(table, window))
     lines += _show(["", *text.diagnostic_lines(posteriors, table, remarks)])
 
     files = _tables(table) | {"summary.txt": "\n".join([*lines, ""]).encode(), "figure.csv": as_csv(drawn)}

@@ -8,6 +8,7 @@ import pandas as pd
 from bnpsim.arrays import Floats
 from bnpsim.estimators import at_risk
 from bnpsim.fitting.arms import Arm, Window, round_times
+from bnpsim.fitting.choice import has_large_tie
 from bnpsim.functionals import cumulative_hazard_since, jump_times
 
 COLUMNS = ["group", "curve", "time", "estimate", "lower", "upper"]
@@ -107,9 +108,7 @@ def misfit(arm: Arm, table: pd.DataFrame, start: float) -> str | None:
     if excess[worst] <= 0:
         return None
     remedy = "Try a narrower kernel or another model."
-    steps = -np.diff(curve.survival(curve.times), prepend=1)
-    large = (steps > 2 * curve.standard_error(curve.times)) & (curve.events >= _FEWEST_JUDGED_AT_RISK)
-    if arm.posterior.has_density and large.any():
+    if arm.posterior.has_density and has_large_tie(curve, _MISFIT_DISTANCE):
         remedy = "Many events share a time, and a smooth curve cannot jump with them: use --model beta_process."
     return (
         f"POOR FIT: survival at {times[worst]:.4g} is {mean[worst]:.3f}, but Kaplan-Meier gives "

@@ -98,10 +98,12 @@ def test_a_thin_early_risk_set_is_no_misfit(no_figure):
     assert "POOR FIT" not in fit("a.csv", "--time", "t", "--entry", "entry", "--draws", "250")
 
 
-def test_a_smooth_fit_to_coarse_times_names_the_ties(no_figure):
+def test_coarse_times_get_a_model_that_jumps_or_else_a_warning(no_figure):
     pd.DataFrame({"t": np.repeat([1, 2, 3], 100)}).to_csv("a.csv", index=False)
     assert "Many events share a time" in fit("a.csv", "--time", "t", "--kernel", "dykstra_laud", "--draws", "250")
-    assert "POOR FIT" not in fit("a.csv", "--time", "t", "--model", "beta_process", "--draws", "250")
+    assert "the model is the beta process" in fit("a.csv", "--time", "t", "--at", "1", "--out", "out")
+    row = pd.read_csv("out/estimates.csv").iloc[0]
+    assert abs(row["estimate"] - 2 / 3) < 4 * row["mcse"]
 
 
 def test_chosen_subjects_share_one_kaplan_meier(tmp_path):

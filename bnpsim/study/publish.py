@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -29,7 +30,7 @@ def read_tables(folder: Path, experiment: str) -> dict[str, pd.DataFrame]:
 def summarize(plan: Plan, folder: Path, experiment: str) -> dict[Path, bytes]:
     summary, settings = stage(plan.kind(experiment), "summary"), plan.settings(experiment)
     split_by = getattr(summary, "SPLIT_BY", ())
-    passes = [(summary.summarize, split_by, None)]
+    passes: list[tuple[Any, Sequence[str], list[str | None] | None]] = [(summary.summarize, split_by, None)]
     if hasattr(summary, "summarize_trends"):
         passes.append(
             (summary.summarize_trends, [key for key in split_by if key != "n"], [*summary.TREND_METRICS, None])
@@ -85,7 +86,7 @@ def draw(plan: Plan, folder: Path, experiment: str, only: str | None) -> dict[Pa
         if only not in plots:
             raise InputError(f"there is no figure {only!r}; choose from {', '.join(plots)}")
         plots = {only: plots[only]}
-    files = {}
+    files: dict[Path, bytes] = {}
     for name, plot in plots.items():
         contents = figure_files(plot.figure) | {"csv": as_csv(plot.data), "txt": f"{plot.caption}\n".encode()}
         files |= {folder / "figures" / f"{name}.{suffix}": content for suffix, content in contents.items()}

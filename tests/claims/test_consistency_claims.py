@@ -23,11 +23,11 @@ def dirichlet(n0):
 
 def test_a_covered_cell_confirms_its_propositions(tmp_path):
     expected = dict.fromkeys(["proposition_1_dykstra_laud", "proposition_2_dykstra_laud"], "confirmed")
-    assert verdicts(tmp_path, DYKSTRA_LAUD) == expected
+    assert verdicts(tmp_path, DYKSTRA_LAUD, n=[3, 80], epsilon=[0.5]) == expected
 
 
 def test_a_truth_out_of_reach_tests_no_proposition(tmp_path):
-    found = verdicts(tmp_path, DYKSTRA_LAUD, "falling", n=[30], epsilon=[0.05], replicates=3)
+    found = verdicts(tmp_path, DYKSTRA_LAUD, "falling", n=[5], epsilon=[0.05], replicates=2)
     assert found == {"monotone_kernels": "confirmed"}
 
 

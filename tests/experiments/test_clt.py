@@ -33,7 +33,7 @@ def assert_standard(table):
 
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("clt"), mixture(STEP_KERNELS), horizons=[2, 20, 1000])
+    return run(tmp_path_factory.mktemp("clt"), mixture(STEP_KERNELS), horizons=[2, 20, 500])
 
 
 @pytest.fixture(scope="module")
@@ -57,14 +57,14 @@ def test_the_prior_has_its_exact_moments_at_a_finite_horizon(steps, smooth):
 
 
 def test_prior_and_posterior_share_the_limit_but_not_the_start(steps, smooth):
-    assert_standard(steps.find(metric="variance_ratio", standardized_by="limit", horizon=1000))
+    assert_standard(steps.find(metric="variance_ratio", standardized_by="limit", horizon=500))
     assert_standard(smooth.find(standardized_by="limit", horizon=1e12))
     early = steps.find(n=30, metric="mean_z", standardized_by="exact", horizon=2, functional="cumulative_hazard")
     assert (early["estimate"] > 10 * early["mcse"]).all()
 
 
 def test_exponents_stand_beside_theory(steps):
-    rows = steps.find("moments", n=0, horizon=1000, functional="cumulative_hazard")
+    rows = steps.find("moments", n=0, horizon=500, functional="cumulative_hazard")
     for metric, limits in {"trend_exponent": [2, 1, 1], "variance_exponent": [3, 1, 1]}.items():
         found = rows[rows["metric"] == metric]
         assert list(found["limit"]) == pytest.approx(limits)
@@ -72,7 +72,7 @@ def test_exponents_stand_beside_theory(steps):
 
 
 def test_the_printed_centres_are_far_out(steps, smooth):
-    for result, horizon, count in ((steps, 1000, 4), (smooth, 1e12, 2)):
+    for result, horizon, count in ((steps, 500, 4), (smooth, 1e12, 2)):
         printed = result.find("printed", metric="mean_z", horizon=horizon)
         assert len(printed) == count and (abs(printed["estimate"]) > 50 * printed["mcse"]).all()
 

@@ -62,7 +62,7 @@ def launch(run: Run, options: Sequence[str], held: IO[str], show: Callable[[int,
     try:
         while True:
             try:
-                return bool(child.wait(0.25) == 0)
+                return bool(child.wait(1) == 0)
             except subprocess.TimeoutExpired:
                 show(*_progress(run))
     except BaseException:

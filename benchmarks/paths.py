@@ -14,7 +14,7 @@ _HORIZON = 1e4
 
 
 class FergusonKlass:
-    """For gamma = mass = 1, with our floor on the jumps. The mean that stands in for the rest is left out, in its favour."""
+    """For gamma = mass = 1, with our floor on the jumps. In its favour, it leaves out the mean of the rest."""
 
     def __init__(self, kernel: bs.kernels.Kernel, sigma: float) -> None:
         self._kernel, self._log_sizes = kernel, np.linspace(np.log(30), np.log(strips_for(sigma).floors[-1]), 4000)

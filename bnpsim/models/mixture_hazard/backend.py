@@ -1,13 +1,12 @@
 """What the sampler asks of a likelihood. Each call goes, at compile time, to the step or the smooth version."""
 
-import math
 from typing import Any
 
 from numba.extending import overload
 
 from bnpsim.models.mixture_hazard import smooth_likelihood, step_likelihood
 from bnpsim.models.mixture_hazard.smooth_likelihood import SmoothLikelihood
-from bnpsim.models.mixture_hazard.state import Record, Target, gamma_at
+from bnpsim.models.mixture_hazard.state import Record, Target, gamma_at, size_per_jump
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood
 from bnpsim.numerics.jit import INLINE_OPTIONS, inlined
 
@@ -60,6 +59,6 @@ def place(target: Target, likelihood: Likelihood, atom: Record, location: float)
     """Put an atom at a location, if that is in range."""
     if not locate(likelihood, atom, location):
         return False
-    atom.rate = gamma_at(target, location) + atom.exposure
-    atom.size_per_jump = atom.exposure / (target.threshold.least + target.threshold.slope * math.sqrt(atom.exposure))
+    gamma = gamma_at(target, location)
+    atom.rate, atom.size_per_jump = gamma + atom.exposure, size_per_jump(target.threshold, atom.exposure, gamma)
     return True

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.state import Record, State, Target

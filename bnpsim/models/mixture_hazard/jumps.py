@@ -32,9 +32,9 @@ class Strips(NamedTuple):
 def strips_for(sigma: float) -> Strips:
     lowest = min(_HIGHEST_FLOOR, special.gammaincinv(2 - sigma, OMITTED_VARIANCE))
     area = float(count_above(sigma, np.array(lowest))) / _STRIPS
-    floors = _strip_floors(sigma, area * math.gamma(1 - sigma), lowest)
+    floors = _strip_floors(float(sigma), area * math.gamma(1 - sigma), lowest)
     log_heights = -(1 + sigma) * np.log(floors) - floors
-    return Strips(sigma, area, floors, np.concatenate([[0], np.exp(-np.diff(log_heights))]))
+    return Strips(float(sigma), area, floors, np.concatenate([[0], np.exp(-np.diff(log_heights))]))
 
 
 def count_above(sigma: float, size: Floats) -> Floats:

@@ -15,7 +15,7 @@ from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
 from bnpsim.models.mixture_hazard.default_measure import default_measure
 from bnpsim.models.mixture_hazard.posterior import MixtureHazardPosterior
-from bnpsim.models.mixture_hazard.remainder import CELL, plan_remainder
+from bnpsim.models.mixture_hazard.remainder import CELL
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.models.mixture_hazard.smooth_terrain import SmoothTerrain
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
@@ -121,7 +121,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
 
 
 def _remainder_arrays(terrain: Terrain) -> dict[str, np.ndarray]:
-    plan = plan_remainder(terrain.cells, float(terrain.measure.sigma), terrain.threshold, terrain.strips_used())
+    plan = terrain.remainder_plan()
     return {"plan": plan.view(float).reshape(len(plan), -1), **terrain.layout()}
 
 

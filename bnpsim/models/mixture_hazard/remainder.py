@@ -1,6 +1,6 @@
 """The small atoms that explain no event: the whole of a prior draw, and nearly all of a posterior past the data.
 
-They are a generalized gamma measure with rate b(x), less its jumps above c(x) / K(x). On each of many narrow
+They are a generalized gamma measure with rate b(x), less its jumps that would be large. On each of many narrow
 cells, b and K are constant. Jumps above a floor are drawn one by one. Those below are dust, spread over the cell.
 At the lowest floor the dust is its mean. Where that would take too many jumps, the floor is higher and the dust's
 total is a shifted gamma variable with the exact mean and variance, and the exact skewness if a shift above 0 allows.
@@ -15,14 +15,13 @@ from scipy import special
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.measures import jump_moment
 from bnpsim.models.mixture_hazard.jumps import count_above, strips_for
-from bnpsim.models.mixture_hazard.state import Record, Records, Threshold
+from bnpsim.models.mixture_hazard.state import Record, Records, Threshold, size_per_jump
 from bnpsim.numerics.jit import inlined
 from bnpsim.numerics.streams import gamma
 
-# Amounts are for each unit of mass and of location.
-CELL = np.dtype(
-    [(name, "f8") for name in ("start", "end", "rate", "largest", "strips", "arrivals", "drift", "shape", "scale")]
-)
+# Amounts are for each unit of mass and of location. The dust is drawn apart in each of a cell's equal parts.
+_FIELDS = ("start", "end", "rate", "largest", "strips", "parts", "arrivals", "drift", "shape", "scale")
+CELL = np.dtype([(name, "f8") for name in _FIELDS])
 AFFORDABLE_JUMPS = 2.0
 
 
@@ -40,7 +39,7 @@ class Cells(NamedTuple):
 
     def largest_small_jump(self, threshold: Threshold) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):
-            return threshold.at(self.exposure) / self.exposure
+            return 1 / size_per_jump(threshold, self.exposure, self.rate - self.exposure)
 
     def jumps_per_strip(self, sigma: float) -> Floats:
         return self.base_mass * self.rate**sigma * strips_for(sigma).area
@@ -73,7 +72,9 @@ class Draws(NamedTuple):
     pooled: Floats  # (draw, cell), or no columns
 
 
-def plan_remainder(cells: Cells, sigma: float, threshold: Threshold, strips_used: Ints) -> Records:
+def plan_remainder(
+    cells: Cells, sigma: float, threshold: Threshold, strips_used: Ints, parts: Ints | int = 1
+) -> Records:
     strips = strips_for(sigma)
     plan = np.zeros(len(cells.rate), CELL)
     plan["start"], plan["end"], plan["rate"], plan["strips"] = (
@@ -82,7 +83,7 @@ def plan_remainder(cells: Cells, sigma: float, threshold: Threshold, strips_used
         cells.rate,
         strips_used,
     )
-    plan["largest"] = cells.largest_small_jump(threshold)
+    plan["largest"], plan["parts"] = cells.largest_small_jump(threshold), parts
     plan["arrivals"] = cells.base * cells.rate**sigma * strips.area * strips_used
     dust_below = np.minimum(np.append(np.inf, strips.floors)[strips_used] / cells.rate, plan["largest"])
     first, second, third = (cells.small_cumulant(order, sigma, dust_below) for order in (1, 2, 3))
@@ -97,5 +98,5 @@ def plan_remainder(cells: Cells, sigma: float, threshold: Threshold, strips_used
 def dust_density(cell: Record, stream: Keys, mass: float) -> float:
     if cell.shape == 0 or math.isinf(cell.end):
         return mass * cell.drift
-    width = cell.end - cell.start
+    width = (cell.end - cell.start) / cell.parts
     return mass * cell.drift + cell.scale * gamma(stream, mass * cell.shape * width) / width

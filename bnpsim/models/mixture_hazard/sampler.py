@@ -13,7 +13,6 @@ from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.models.mixture_hazard.tuning import Tuner
 from bnpsim.numerics.streams import new_keys
 
-MAX_LARGE_ATOMS = 200_000
 _WARM_UP_STAGES = (5, 10, 15, 30)
 _POOL_ABOVE = 300
 _MOVES_BETWEEN_REPORTS = 3_000_000
@@ -24,11 +23,6 @@ class Sampler:
         self._terrain, self._chains, self._rng, self._progress = terrain, chains, rng, progress
         measure, cells = terrain.measure, terrain.cells
         sigma, unoccupied = float(measure.sigma), cells.large_count(measure.sigma, terrain.threshold)
-        if measure.mean_mass * unoccupied > MAX_LARGE_ATOMS:
-            raise InputError(
-                f"this prior puts about {measure.mean_mass * unoccupied:,.0f} influential atoms among the data, "
-                f"past the limit of {MAX_LARGE_ATOMS:,}; lower mass, or measure time in a larger unit"
-            )
         self._room = terrain.events + int(100 * measure.mean_mass * unoccupied) + 10_000
         mass_law = (0.0, 0.0)
         if isinstance(measure.mass, GammaPrior):

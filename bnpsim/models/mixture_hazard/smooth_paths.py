@@ -26,7 +26,7 @@ class SmoothPaths:
         self, kernel: SmoothKernel, measure: GeneralizedGamma, plan: Records, draws: Draws, grid: Grid
     ) -> None:
         self._kernel, self._plan, self._draws, self._grid = kernel, plan, draws, grid
-        self._strips = strips_for(float(measure.sigma))
+        self._strips = strips_for(measure.sigma)
         self._last_block: tuple[int, Floats] = -1, np.empty(0)
 
     def hazard(self, times: Floats) -> Floats:

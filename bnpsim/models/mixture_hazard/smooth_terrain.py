@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnpsim.arrays import Floats, Ints
+from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.kernels import SmoothKernel
 from bnpsim.measures import GeneralizedGamma
@@ -13,11 +13,11 @@ from bnpsim.models.mixture_hazard.compression import ORDER, Compression, compres
 from bnpsim.models.mixture_hazard.grid import Grid
 from bnpsim.models.mixture_hazard.jumps import strips_for
 from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
-from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
+from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
 from bnpsim.models.mixture_hazard.smooth_checks import checked_grid, coarsest_cells, refuse
 from bnpsim.models.mixture_hazard.smooth_likelihood import SmoothLikelihood
-from bnpsim.models.mixture_hazard.state import OUTSIDE, State
-from bnpsim.models.mixture_hazard.terrain import Terrain, choose_threshold
+from bnpsim.models.mixture_hazard.state import OUTSIDE, Records, State
+from bnpsim.models.mixture_hazard.terrain import Terrain
 
 # An error of this much in the total log likelihood moves the posterior by about as much in total variation.
 _LIKELIHOOD_ERROR = 1e-3
@@ -42,7 +42,7 @@ class SmoothTerrain(Terrain):
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
         least = 0.2 + self.events ** (1 / 3) / 6
-        self.threshold = choose_threshold(least, 1.5 * least, self._exposure)
+        self.threshold = self.choose_threshold(least, 1.5 * least, 0, self._cells_on(self._grid))
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
         positive = self._event_times[self._event_times > 0]
@@ -123,14 +123,15 @@ class SmoothTerrain(Terrain):
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
         return np.geomspace(longest, longest / (2 + self.events) ** 0.45, 32)
 
-    def strips_used(self) -> Ints:
+    def remainder_plan(self) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""
         sigma = self.measure.sigma
         per_strip = self.measure.mean_mass * self.cells.jumps_per_strip(sigma)
         floors = strips_for(sigma).floors
         affordable = np.minimum(2 * AFFORDABLE_JUMPS / (per_strip + 1e-300), len(floors)).astype(np.int64)
         # Dust that is cut off at a high floor is less like a shifted gamma than dust that is not cut off at all.
-        return np.where(floors[np.maximum(affordable, 1) - 1] < 0.2, affordable, 0)
+        strips = np.where(floors[np.maximum(affordable, 1) - 1] < 0.2, affordable, 0)
+        return plan_remainder(self.cells, sigma, self.threshold, strips)
 
     def pooling_floors(self) -> Floats:
         return np.full(len(self.cells.rate), np.inf)

@@ -17,9 +17,10 @@ Events are numbered in order of time. A location is x, or log x for a log-spaced
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from bnpsim.arrays import Floats, Ints, Keys
-from bnpsim.numerics.jit import inlined
+from bnpsim.numerics.jit import INLINE_OPTIONS, inlined
 
 Record = Any  # one element of a structured array
 Records = np.ndarray
@@ -29,7 +30,7 @@ ATOM = np.dtype(
         ("location", "f8"),
         ("jump", "f8"),
         ("exposure", "f8"),
-        ("size_per_jump", "f8"),  # K / c
+        ("size_per_jump", "f8"),
         ("rate", "f8"),
         ("log_base", "f8"),
         ("growth", "f8"),  # step kernels: exp(decay * location), where that cannot overflow
@@ -48,13 +49,14 @@ MOST_CHANGES = 32
 
 
 class Threshold(NamedTuple):
-    """c = least + slope * sqrt(K)."""
+    """An atom is large if J (K + min(gamma, boost * K)) > least + slope * sqrt(K).
+
+    The boost is for a cluster of many events just where the exposure runs out, as when the last times are tied.
+    """
 
     least: float
     slope: float
-
-    def at(self, exposure: Floats) -> Floats:
-        return self.least + self.slope * np.sqrt(exposure)
+    boost: float
 
 
 class Target(NamedTuple):
@@ -94,6 +96,13 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
 def size_of(atom: Record) -> float:
     """In units of the threshold: an atom is large if this is above 1."""
     return atom.jump * atom.size_per_jump
+
+
+@register_jitable(**INLINE_OPTIONS)
+def size_per_jump(threshold: Threshold, exposure: Any, gamma: Any) -> Any:
+    """For arrays in Python, and for numbers in compiled code."""
+    reach = exposure + np.minimum(gamma, threshold.boost * exposure)
+    return reach / (threshold.least + threshold.slope * np.sqrt(exposure))
 
 
 @inlined

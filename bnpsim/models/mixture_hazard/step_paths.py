@@ -42,12 +42,12 @@ def step_paths(
         raise InputError(
             f"a path to time {times[-1]:g} has about {expected:.2g} jumps, past the limit of {MAX_JUMPS_PER_PATH:,}"
         )
-    room = int(expected + 12 * math.sqrt(expected)) + 100 + len(plan) + np.diff(draws.starts).max()
+    room = int(expected + 12 * math.sqrt(expected)) + 100 + int(plan["parts"].sum()) + np.diff(draws.starts).max()
     nodes, paths = np.empty(room, _NODE), np.empty((2 + squares, len(draws.keys), len(times)))
     block = 1 + _JUMPS_BETWEEN_INTERRUPTS // room
     for first in range(0, len(draws.keys), block):
         last = min(len(draws.keys), first + block)
-        _sweep_draws(window, plan, strips_for(float(measure.sigma)), draws, np.array(clock), nodes, paths, first, last)
+        _sweep_draws(window, plan, strips_for(measure.sigma), draws, np.array(clock), nodes, paths, first, last)
     for quantity in (0, 2) if squares else (0,):
         paths[quantity] *= kernel.clock_rate(times)
     return paths
@@ -61,9 +61,11 @@ def _past_the_data(measure: GeneralizedGamma, start: float, reach: float) -> lis
         if callable(measure.gamma):
             edges = subdivide(np.linspace(start, 2 * start or 2.0**-30, 65), measure.gamma_at, CELL_TOLERANCE)
         rate = measure.gamma_at((edges[:-1] + edges[1:]) / 2)
-        all_strips = np.full(len(rate), len(strips_for(float(measure.sigma)).floors))
+        all_strips = np.full(len(rate), len(strips_for(measure.sigma).floors))
         plans.append(
-            plan_remainder(Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, Threshold(1, 0), all_strips)
+            plan_remainder(
+                Cells(edges, np.ones_like(rate), 0 * rate, rate), measure.sigma, Threshold(1, 0, 0), all_strips
+            )
         )
         start = edges[-1]
     return plans
@@ -105,23 +107,24 @@ def _lay_out(
         cell = plan[index]
         if cell.start > reach:
             break
-        density = dust_density(cell, stream, mass)
-        if index < draws.pooled.shape[1]:
-            density += draws.pooled[draw, index] / (cell.end - cell.start)
-        count = _put(nodes, count, cell.start, 0.0, density)
-        location, end = cell.start, min(cell.end, reach)
-        spacing, unit = 1 / (mass * cell.arrivals), 1 / cell.rate
-        while True:
-            arrival = location + until_arrival * spacing
-            while atom < draws.starts[draw + 1] and draws.locations[atom] < min(arrival, end):
-                count = _put(nodes, count, draws.locations[atom], draws.jumps[atom], density)
-                atom += 1
-            if not arrival < end:
-                break
-            jump = draw_size(strips, stream, cell.strips) * unit
-            count = _put(nodes, count, arrival, jump if jump <= cell.largest else 0.0, density)
-            location, until_arrival = arrival, exponential(stream)
-        until_arrival -= (end - location) * mass * cell.arrivals
+        width, spacing, unit = cell.end - cell.start, 1 / (mass * cell.arrivals), 1 / cell.rate
+        pooled = draws.pooled[draw, index] / width if index < draws.pooled.shape[1] else 0.0
+        location = cell.start
+        for parts_left in range(int(cell.parts) - 1, -1, -1):
+            end = min(cell.end - width * parts_left / cell.parts if parts_left else cell.end, reach)
+            density = pooled + dust_density(cell, stream, mass)
+            count = _put(nodes, count, location, 0.0, density)
+            while True:
+                arrival = location + until_arrival * spacing
+                while atom < draws.starts[draw + 1] and draws.locations[atom] < min(arrival, end):
+                    count = _put(nodes, count, draws.locations[atom], draws.jumps[atom], density)
+                    atom += 1
+                if not arrival < end:
+                    break
+                jump = draw_size(strips, stream, cell.strips) * unit
+                count = _put(nodes, count, arrival, jump if jump <= cell.largest else 0.0, density)
+                location, until_arrival = arrival, exponential(stream)
+            location, until_arrival = end, until_arrival - (end - location) * mass * cell.arrivals
     _put(nodes, count, np.inf, 0.0, 0.0)
 
 

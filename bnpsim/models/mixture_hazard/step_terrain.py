@@ -9,15 +9,17 @@ from bnpsim.kernels import StepKernel
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard.jumps import OMITTED_VARIANCE, strips_for
 from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
-from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells
-from bnpsim.models.mixture_hazard.state import ATOM
+from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
+from bnpsim.models.mixture_hazard.state import ATOM, Records
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
 from bnpsim.models.mixture_hazard.subdivision import subdivide
-from bnpsim.models.mixture_hazard.terrain import Terrain, choose_threshold
+from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.jit import compiled
 
 # log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
 CELL_TOLERANCE = 0.03
+# Narrow near 0, where h has had little room to vary.
+_FIRST_EDGES = np.concatenate([[0], 2.0 ** np.arange(-8, 0), np.arange(1, 65)]) / 64
 
 
 class StepTerrain(Terrain):
@@ -46,14 +48,14 @@ class StepTerrain(Terrain):
             np.zeros(0),
             *no_urn,
         )
-        edges = subdivide(np.linspace(0, last + lead or 1.0, 65), self._rate, CELL_TOLERANCE)
+        edges = subdivide(_FIRST_EDGES * (last + lead or 1.0), self._rate, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
         self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self._rate(middles))
         # How far an atom is felt, and the events that share a typical event's atoms.
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        self.threshold = choose_threshold(0.5, 0.5 + 0.8 * self._crowd ** (1 / 3), self.cells.exposure)
+        self.threshold = self.choose_threshold(0.5, 0.5 + 0.8 * self._crowd ** (1 / 3), self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
@@ -92,24 +94,35 @@ class StepTerrain(Terrain):
     def comb_period(self) -> float:
         return self._window.lead + self._window.lag if np.isfinite(self._window.lag) else 0.0
 
-    def strips_used(self) -> Ints:
-        """The highest floor at which spreading the dust costs h a negligible share of its variance.
+    def remainder_plan(self) -> Records:
+        """Each cell is drawn in the number of parts that makes it cheapest."""
+        parts = 4 ** np.arange(6)[:, None]
+        strips, cells = self._strips_needed(parts), np.arange(len(self.cells.rate))
+        best = np.argmin(2 * parts + strips * self._jumps_per_strip, axis=0)
+        return plan_remainder(self.cells, self.measure.sigma, self.threshold, strips[best, cells], parts[best, 0])
 
-        In units of 1 / b, that costs at most a quarter of the dust's variance in one cell. Given the allocation, h has
+    def pooling_floors(self) -> Floats:
+        return strips_for(self.measure.sigma).floors[self._strips_needed(1) - 1] / self.cells.rate
+
+    @property
+    def _jumps_per_strip(self) -> Floats:
+        return self.measure.mean_mass * self.cells.jumps_per_strip(self.measure.sigma)
+
+    def _strips_needed(self, parts: Ints | int) -> Ints:
+        """Down to the highest floor at which spreading the dust costs h a negligible share of its variance.
+
+        In units of 1 / b, that costs at most a quarter of the dust's variance in one part. Given the allocation, h has
         a variance of at least 1 - sigma for each event that shares these atoms, and the remainder's over the span.
         """
         sigma, (edges, _, _, rate) = self.measure.sigma, self.cells
-        starts, floors = edges[:-1], strips_for(sigma).floors
-        before, after = self._events_in(starts - self._span, starts), self._events_in(edges[1:], edges[1:] + self._span)
+        starts, ends, floors = edges[:-1], edges[1:], strips_for(sigma).floors
+        before, after = self._events_in(starts - self._span, starts), self._events_in(ends, ends + self._span)
         density = self.measure.mean_mass * rate**sigma
         variance = np.minimum(before, after) + density * np.minimum(starts, self._span) / 2
-        dust_share = np.clip(4 * OMITTED_VARIANCE * variance / (density * np.diff(edges)), OMITTED_VARIANCE, 1)
+        dust_share = np.clip(4 * OMITTED_VARIANCE * variance * parts / (density * (ends - starts)), OMITTED_VARIANCE, 1)
         needed = np.searchsorted(-special.gammainc(2 - sigma, floors), -dust_share) + 1
-        affordable = self.measure.mean_mass * self.cells.jumps_per_strip(sigma) * len(floors) <= AFFORDABLE_JUMPS
+        affordable = self._jumps_per_strip * len(floors) <= AFFORDABLE_JUMPS
         return np.where(affordable, len(floors), np.minimum(needed, len(floors)))
-
-    def pooling_floors(self) -> Floats:
-        return strips_for(self.measure.sigma).floors[self.strips_used() - 1] / self.cells.rate
 
 
 @compiled

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnpsim.arrays import Floats, Ints
+from bnpsim.arrays import Floats
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.remainder import Cells
-from bnpsim.models.mixture_hazard.state import State, Threshold
+from bnpsim.models.mixture_hazard.state import Records, State, Threshold
 from bnpsim.models.mixture_hazard.subdivision import subdivide
-
-
-def choose_threshold(least: float, most: float, exposure: Floats) -> Threshold:
-    """A higher one leaves fewer large atoms to move, but a slower urn."""
-    return Threshold(least, float((most - least) / np.sqrt(exposure.max() or 1.0)))
 
 
 class Terrain(ABC):
@@ -41,8 +36,7 @@ class Terrain(ABC):
         """Equally likely sizes of a large atom's step, from the longest to the shortest."""
 
     @abstractmethod
-    def strips_used(self) -> Ints:
-        """For each cell, how many strips of the remainder's jumps to draw one by one."""
+    def remainder_plan(self) -> Records: ...
 
     @abstractmethod
     def pooling_floors(self) -> Floats:
@@ -60,6 +54,13 @@ class Terrain(ABC):
     def sharpen(self, states: Sequence[State]) -> bool:
         """Make the likelihood more accurate if these states call for it, and say so: the chains then start again."""
         return False
+
+    def choose_threshold(self, least: float, most: float, boost: float, cells: Cells) -> Threshold:
+        """A higher one leaves fewer large atoms to move, but a slower urn. A dense prior needs it raised."""
+        threshold = Threshold(least, float((most - least) / np.sqrt(cells.exposure.max() or 1.0)), float(boost))
+        while self.measure.mean_mass * cells.large_count(self.measure.sigma, threshold) > 10 + np.sqrt(self.events):
+            threshold = threshold._replace(least=threshold.least + 0.5)
+        return threshold
 
     def gamma_table(self) -> tuple[Floats, Floats]:
         """Nodes between which gamma is linear, to about 1e-6."""
@@ -79,4 +80,8 @@ class Terrain(ABC):
     def prior_births(self) -> Floats:
         """For each cell, in proportion to the large atoms that the prior puts there."""
         cells = self.cells
-        return cells.base_mass * cells.exposure**self.measure.sigma * (cells.exposure / cells.rate)
+        return (
+            cells.base_mass
+            * cells.rate**self.measure.sigma
+            * np.minimum(1, (1 + self.threshold.boost) * cells.exposure / cells.rate)
+        )

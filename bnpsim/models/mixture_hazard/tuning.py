@@ -54,7 +54,9 @@ class Tuner:
     def __init__(self, terrain: Terrain) -> None:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
-        self._highest_threshold = float(terrain.threshold.at(terrain.cells.exposure.max()))
+        self._highest_threshold = terrain.threshold.least + terrain.threshold.slope * math.sqrt(
+            terrain.cells.exposure.max()
+        )
         self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
     def __call__(self, states: Sequence[State], warming_up: bool) -> tuple[Proposals, Effort]:

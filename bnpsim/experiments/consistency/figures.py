@@ -175,7 +175,7 @@ def _zip(rows: pd.DataFrame) -> dict[str, Plot]:
         _SERIES,
         charts.zip_plot,
         title,
-        "interval less the true restricted mean",
+        "error in the restricted mean",
         "centile of |z|",
         caption,
         True,

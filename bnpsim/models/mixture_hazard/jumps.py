@@ -61,8 +61,9 @@ def _strip_floors(sigma: float, area: float, lowest: float) -> Floats:
 @inlined
 def draw_size(strips: Strips, stream: Keys, used: float) -> float:
     """The size of one point in the first `used` strips, or 0 if it is thinned away."""
-    position, height = uniform(stream) * used, uniform(stream)
-    strip = int(position)
+    # The leading bits of one uniform place the point, and the trailing ones give its height.
+    position = uniform(stream) * used
+    strip, height = int(position), position * 2.0**20 - int(position * 2.0**20)
     floor = strips.floors[strip]
     if strip == 0:
         size = floor + exponential(stream)

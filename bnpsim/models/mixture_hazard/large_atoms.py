@@ -31,7 +31,8 @@ class Proposals(NamedTuple):
     birth_quantiles: Floats
     largest_birth: float  # a newborn's size is log-uniform from 1 to this
     log_size_span: float  # its logarithm
-    full_attention: float  # a driver of smaller size is often passed over
+    full_attention: float  # a driver of smaller size is often passed over,
+    thin_exposure: float  # unless it lies where the exposure is about this low, and nothing is larger
     location_steps: Floats
     jump_steps: Floats
     highest_bar: float
@@ -40,7 +41,7 @@ class Proposals(NamedTuple):
 
 @inlined
 def _attention(proposals: Proposals, atom: Record) -> float:
-    return min(1.0, math.sqrt(size_of(atom) / proposals.full_attention))
+    return min(1.0, math.sqrt(size_of(atom) / proposals.full_attention + proposals.thin_exposure / atom.exposure))
 
 
 @inlined
@@ -68,7 +69,7 @@ def _propose_driver(
         old.jump = 0.0
         return _birth_odds(proposals, state, new, count + 1), -1
     slot = below(stream, count)
-    if count == 0 or uniform(stream) ** 2 * proposals.full_attention > size_of(state.atoms[slot]):
+    if count == 0 or uniform(stream) > _attention(proposals, state.atoms[slot]):
         return 0.0, -1
     state.scratch[_OLD] = state.scratch[_NEW] = state.atoms[slot]
     if kind == DEATH:

@@ -79,7 +79,9 @@ class StepTerrain(Terrain):
             reached, self._events_in(edges[:-1] - self._span / 8, edges[1:] + self._span / 8) / self._span
         )
         # A step function needs steps in proportion to the cube root of the events' density.
-        return mixture_quantiles(edges, (0.5, self.prior_births()), (0.5, widths * np.cbrt(near)))
+        prior = self.prior_births()
+        tail = prior * (self.cells.exposure < self.thin_exposure)
+        return mixture_quantiles(edges, (0.35, prior), (0.5, widths * np.cbrt(near)), (0.15, tail))
 
     def location_steps(self) -> Floats:
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0

@@ -43,6 +43,11 @@ class Terrain(ABC):
         """For each cell, the jump below which a cluster may be stored as part of the dust."""
 
     @property
+    def thin_exposure(self) -> float:
+        """The exposure where only a few subjects are left."""
+        return float(10 * self.cells.exposure.max() / (10 + self.events))
+
+    @property
     def comb_period(self) -> float:
         """The width of the kernel's window, if it has a finite one, or 0."""
         return 0.0

@@ -75,7 +75,8 @@ class Tuner:
         explained = 2 + typical(atoms["jump"] * atoms["exposure"])
         full_attention = max(1.0, typical(sizes) * (0.2 + self._terrain.measure.sigma / 5))
         # Drivers are often passed over, so deaths must be tried more often to keep pace with births.
-        deaths_per_birth = round(1 / np.minimum(1, np.sqrt(np.append(sizes, 1) / full_attention)).mean())
+        attention = np.sqrt(sizes / full_attention + self._terrain.thin_exposure / atoms["exposure"])
+        deaths_per_birth = round(1 / np.append(np.minimum(attention, 1), 1).mean())
         shares = {}
         for (kind, helping), share in (_STEP_SHARES if self._step_kernel else _SMOOTH_SHARES).items():
             shares[DEATH if kind == BIRTH else kind, helping] = share * deaths_per_birth
@@ -90,6 +91,7 @@ class Tuner:
             largest_birth=largest,
             log_size_span=math.log(largest),
             full_attention=full_attention,
+            thin_exposure=self._terrain.thin_exposure,
             location_steps=self._location_steps,
             jump_steps=self._jump_steps(explained),
             highest_bar=0.7 if self._step_kernel else 1.3,

@@ -55,7 +55,7 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        self.threshold = self.choose_threshold(0.5, 0.5 + 0.8 * self._crowd ** (1 / 3), self.events, self.cells)
+        self.threshold = self.choose_threshold(0.5, 0.5 + 0.35 * self._crowd ** (1 / 3), self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)

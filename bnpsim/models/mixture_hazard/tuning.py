@@ -47,7 +47,7 @@ _SMOOTH_SHARES = {
     (RESIZE, ALONE): 1,
 }
 _MOVES_PER_ATOM = 20
-_REGROUPING_SHARE = 0.06
+_REGROUPING_SHARE = 0.12
 
 
 class Tuner:
@@ -114,7 +114,7 @@ class Tuner:
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events = self._terrain.events
         large_moves = int(_MOVES_PER_ATOM * max(1 + atoms, events ** (1 / 3) / 2))
-        comb_moves = int(large_moves * min(2.0, self._highest_threshold / 8)) if self._terrain.comb_period else 0
+        comb_moves = int(large_moves * min(2.0, self._highest_threshold / 4)) if self._terrain.comb_period else 0
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
         sweeps = min(3.0 if events < 1000 else 1.0, 0.1 + 4 * math.sqrt((3 + urn_size) / (1 + events)))

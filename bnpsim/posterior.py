@@ -83,9 +83,9 @@ class Posterior(ABC):
         source = self if covariates is None else self.given(covariates)
         values = source.values(quantity, times)
         coordinates = {
-            "chain": np.arange(self.chains),
-            "draw": np.arange(self.draws),
-            "time": as_times(times),
+            "chain": pd.RangeIndex(self.chains),
+            "draw": pd.RangeIndex(self.draws),
+            "time": pd.Index(as_times(times)),
         }
         return xr.DataArray(values, coordinates, ("chain", "draw", "time"), name=quantity)
 

@@ -59,11 +59,13 @@ experiments:
     epsilon: [0.02, 0.05, 0.1]   # radii of the neighbourhoods, in sup |S - S0|
     replicates: 20
     truths: [rising]
-    models: [dl, dl_gamma, rect, rect_gamma, ou, ou_gamma, dirichlet, beta_process, gamma_process]
+    models: [dl, dl_gamma, rect, ou, ou_gamma, dirichlet, beta_process, gamma_process]
     also:   # more cells: in each block, every truth with every model
-      - {truths: [waning], models: [exp, exp_gamma]}
+      - {truths: [waning], models: [exp]}
+      - {truths: [waning], models: [exp_gamma], n: [30, 300, 1000]}   # some stop early, to save time
+      - {truths: [rising], models: [rect_gamma], n: [30, 300, 1000]}
       - {truths: [two_modes], models: [lifetime_mixture]}
-      # With 30% censored, by exponential censoring times. Some stop early, to save time.
+      # With 30% censored, by exponential censoring times.
       - {truths: [rising], models: [dl, dirichlet], censoring: [0.3]}
       - {truths: [rising], models: [rect, ou], censoring: [0.3], n: [30, 300]}
       - {truths: [waning], models: [exp], censoring: [0.3], n: [30, 300]}
@@ -97,7 +99,7 @@ experiments:
   calibration:
     type: calibration
     models: [step, smooth, firm_dirichlet, firm_beta, firm_gamma, firm_ph_dirichlet, firm_ph_gamma, firm_mixture]
-    replicates: 100
+    replicates: 80
     delayed_entry: true
 
   # Small simulations that each decide one statement of the papers.

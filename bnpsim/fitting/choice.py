@@ -66,7 +66,7 @@ def _value(text: str) -> Any:
 
 
 def _with_default_types(spec: dict[str, Any]) -> dict[str, Any]:
-    """`--set kernel.tau=5` alone means the default kernel, and `--set guess=weibull` names a type."""
+    """`--set kernel.memory=0.1` alone means the default kernel, and `--set guess=weibull` names a type."""
     for key in specs.PART_FAMILIES.keys() & spec.keys():
         if isinstance(spec[key], str):
             spec[key] = {"type": _type_name(spec[key])}

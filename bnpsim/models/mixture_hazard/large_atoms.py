@@ -18,7 +18,7 @@ from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import below, normal, uniform
 
-BIRTH, DEATH, SHIFT, RESIZE, SHIFT_AND_RESIZE = range(5)
+BIRTH, DEATH, SHIFT, RESIZE, SHIFT_AND_RESIZE, STRETCH = range(6)
 # No helper; one that changes its jump; one that changes its jump and location; two that change their jumps.
 ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED = range(4)
 # Rows of the state's scratch array while a proposal is being built.
@@ -76,14 +76,17 @@ def _propose_driver(
         new.jump = 0.0
         could_be_born = size_of(old) < proposals.largest_birth
         return could_be_born / _birth_odds(proposals, state, old, count), slot
-    step = below(stream, len(proposals.jump_steps))
+    step, stretch = below(stream, len(proposals.jump_steps)), 1.0
     if kind != RESIZE:
-        if not backend.place(target, likelihood, new, old.location + proposals.location_steps[step] * normal(stream)):
+        # A stretch multiplies the location, which suits an atom that must stay ahead of a very early event.
+        stretch = math.exp(normal(stream)) if kind == STRETCH else 1.0
+        shift = 0.0 if kind == STRETCH else proposals.location_steps[step] * normal(stream)
+        if not backend.place(target, likelihood, new, old.location * stretch + shift):
             return 0.0, -1
         new.jump *= backend.leverage(likelihood, old, old.location) / backend.leverage(likelihood, new, old.location)
-    if kind != SHIFT:
+    if kind not in (SHIFT, STRETCH):
         new.jump *= math.exp(proposals.jump_steps[step] * normal(stream))
-    return (size_of(new) > 1) * _attention(proposals, new) / _attention(proposals, old), slot
+    return (size_of(new) > 1) * stretch * _attention(proposals, new) / _attention(proposals, old), slot
 
 
 @inlined

@@ -25,7 +25,6 @@ from bnpsim.numerics.streams import new_keys
 MAX_THINNING = 64
 # No round of sampling is longer, which is a few minutes.
 MAX_MOVES = 1_000_000_000
-_ITERATIONS_TO_CONVERGE = 3000
 _MONITORED_QUANTILES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0)
 
 
@@ -60,7 +59,9 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         terrain = self._terrain(data)
         sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
 
-        least_thinning = math.ceil(_ITERATIONS_TO_CONVERGE / max(chains * draws, FEWEST_JUDGED))
+        # About as many iterations as it usually takes, since a round that fails is wasted.
+        iterations = max(chains * draws, 2000 if terrain.events < 50 else 3000)
+        least_thinning = math.ceil(iterations / max(chains * draws, FEWEST_JUDGED))
 
         def run(length: int, thinning: int) -> MixtureHazardPosterior:
             arrays = {
@@ -71,8 +72,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
             return MixtureHazardPosterior(self, data, chains, length, arrays)
 
         times = self._monitored_times(data)
-        moves = sampler.moves_per_iteration * max(chains * draws, _ITERATIONS_TO_CONVERGE)
-        most_thinning = min(MAX_THINNING, MAX_MOVES // moves)
+        most_thinning = min(MAX_THINNING, MAX_MOVES // (sampler.moves_per_iteration * iterations))
         posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, most_thinning)
         return replace(posterior, convergence=convergence, notes=self._notes())
 

@@ -121,7 +121,7 @@ class SmoothTerrain(Terrain):
         changes = self._distinctness()
         speed = changes @ changes / changes.sum() / self._cell_grid.spacing if changes.any() else 0.0
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
-        return np.geomspace(longest, longest / (2 + self.events) ** 0.45, 32)
+        return longest / (2 + self.events) ** (0.45 * np.linspace(0, 1, 32) ** 1.5)
 
     def remainder_plan(self) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""

@@ -81,7 +81,8 @@ class StepTerrain(Terrain):
         # A step function needs steps in proportion to the cube root of the events' density.
         prior = self.prior_births()
         tail = prior * (self.cells.exposure < self.thin_exposure)
-        return mixture_quantiles(edges, (0.35, prior), (0.5, widths * np.cbrt(near)), (0.15, tail))
+        start = widths / edges[1:] * (edges[1:] < edges[-1] / 64)
+        return mixture_quantiles(edges, (0.32, prior), (0.5, widths * np.cbrt(near)), (0.15, tail), (0.03, start))
 
     def location_steps(self) -> Floats:
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0

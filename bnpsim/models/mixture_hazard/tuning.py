@@ -17,6 +17,7 @@ from bnpsim.models.mixture_hazard.large_atoms import (
     RESIZE,
     SHIFT,
     SHIFT_AND_RESIZE,
+    STRETCH,
     TWO_FIXED,
     Proposals,
 )
@@ -33,6 +34,7 @@ _STEP_SHARES = {
     (SHIFT, ALONE): 2,
     (SHIFT, ONE_MOVING): 2,
     (SHIFT, TWO_FIXED): 5,
+    (STRETCH, ALONE): 1,
     (RESIZE, ALONE): 1,
     (RESIZE, ONE_FIXED): 5,
     (RESIZE, TWO_FIXED): 3,
@@ -73,7 +75,10 @@ class Tuner:
             return float(np.average(values, weights=sizes)) if len(atoms) else 1.0
 
         explained = 2 + typical(atoms["jump"] * atoms["exposure"])
-        full_attention = max(1.0, typical(sizes) * (0.2 + self._terrain.measure.sigma / 5))
+        # Under a smooth kernel one or two giants hold most of the size, and the lesser atoms shape the tail.
+        full_attention = max(
+            1.0, typical(sizes) * (1 + self._terrain.measure.sigma) / (5 if self._step_kernel else 150)
+        )
         # Drivers are often passed over, so deaths must be tried more often to keep pace with births.
         attention = np.sqrt(sizes / full_attention + self._terrain.thin_exposure / atoms["exposure"])
         deaths_per_birth = round(1 / np.append(np.minimum(attention, 1), 1).mean())
@@ -107,7 +112,7 @@ class Tuner:
     def _jump_steps(self, explained: float) -> Floats:
         """Paired with the location steps. The shortest suits an atom that alone explains this many events."""
         if not self._step_kernel:
-            return np.geomspace(1.5, 1.5 / explained**0.45, len(self._location_steps))
+            return 1.5 * (self._location_steps / self._location_steps[0])
         usual = np.geomspace(1.5, 1.5 / explained**0.3, len(self._location_steps) - 6)
         return np.append(usual, np.geomspace(usual[-1], 1 / explained**0.5, 6))
 

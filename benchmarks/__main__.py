@@ -13,6 +13,7 @@ from benchmarks.harness import Comparison, Speed
 
 COMPARISONS = {
     "nuts": "mixture_hazard:against_grid_nuts",
+    "held-out": "mixture_hazard:held_out",
     "sigma": "mixture_hazard:against_sigma_zero",
     "growth": "mixture_hazard:growth",
     "urn": "mixture_hazard:against_the_urn",

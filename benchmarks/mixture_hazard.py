@@ -23,7 +23,7 @@ def _ours(scenario: Scenario, n: int, sigma: float) -> Speed:
         with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
             return model.fit(bs.SurvivalData(time, event), seed=seed).hazard(probes).to_numpy()
 
-    return effective_speed(sample, repeats=3 if n < 10_000 else 1)
+    return effective_speed(sample, repeats=3 if n < 1000 else 1)
 
 
 def _grid_nuts(scenario: Scenario, n: int) -> Speed:
@@ -32,12 +32,19 @@ def _grid_nuts(scenario: Scenario, n: int) -> Speed:
     return max((effective_speed(sample, repeats=1) for sample in samplers), key=lambda speed: speed.per_second)
 
 
+def _beside_grid_nuts(scenario: Scenario, n: int) -> Comparison:
+    return Comparison("grid NUTS", f"{scenario.name}, n = {n:,}", _ours(scenario, n, 0.0), _grid_nuts(scenario, n), 3)
+
+
 def against_grid_nuts(quick: bool) -> Iterator[Comparison]:
-    cases = [(scenario, n) for scenario in STANDARD for n in ((1000,) if quick else (100, 1000, 10_000, 100_000))]
-    for scenario, n in cases + ([] if quick else [(scenario, 3000) for scenario in HELD_OUT]):
-        yield Comparison(
-            "grid NUTS", f"{scenario.name}, n = {n:,}", _ours(scenario, n, 0.0), _grid_nuts(scenario, n), 3
-        )
+    for scenario in STANDARD:
+        for n in (1000,) if quick else (100, 1000, 10_000, 100_000):
+            yield _beside_grid_nuts(scenario, n)
+
+
+def held_out(quick: bool) -> Iterator[Comparison]:
+    for scenario in HELD_OUT:
+        yield _beside_grid_nuts(scenario, 300 if quick else 3000)
 
 
 def against_sigma_zero(quick: bool) -> Iterator[Comparison]:

@@ -1,7 +1,7 @@
 """The collapsed Polya-urn Gibbs sampler for mixture hazards, which reassigns one event at a time.
 
 It is given every advantage: locations lie on a fine lattice, the weights of new clusters are tabulated beforehand,
-and it starts near equilibrium with no warm-up.
+and it starts near equilibrium with no warm-up. Its runs are short, which overstates a slow chain's ESS.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from numba import njit
 import bnpsim as bs
 
 _LATTICE = 1000
-_SWEEPS = 1000
+_SWEEPS = 100
 
 
 def textbook_urn(
@@ -31,7 +31,9 @@ def textbook_urn(
     values, at_probes = kernel.value(ends[:, None], x), kernel.value(probes[:, None], x)
     fresh = np.cumsum(values * base * rate ** (sigma - 1), axis=1)
     remainder = at_probes @ (base * rate ** (sigma - 1))
-    starts = [_start_near_equilibrium(kernel, sigma, time, event, edges, values, seed) for seed in range(4)]
+    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma))
+    arrays = model.fit(bs.SurvivalData(time, event), draws=250, seed=0).arrays
+    starts = [_allocate(kernel, arrays, 250 * chain, edges, values) for chain in range(4)]
     _sweep(np.random.default_rng(0), values, fresh, base, rate, at_probes, sigma, starts[0].copy(), 1)
 
     def sample(seed: int) -> np.ndarray:
@@ -42,16 +44,14 @@ def textbook_urn(
     return sample
 
 
-def _start_near_equilibrium(kernel, sigma, time, event, edges, values, seed):
-    """Each event's lattice site, allocated from one posterior draw of the split sampler."""
-    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma))
-    arrays = model.fit(bs.SurvivalData(time, event), draws=250, seed=seed).arrays
-    atoms = slice(arrays["starts"][-2], None)
+def _allocate(kernel, arrays, draw, edges, values):
+    """Each event's lattice site, given one posterior draw of the split sampler."""
+    atoms = slice(*arrays["starts"][draw : draw + 2])
     locations = arrays["locations"][atoms]
     sites = np.searchsorted(edges, np.exp(locations) if getattr(kernel, "log_spaced", False) else locations) - 1
     masses = np.bincount(sites.clip(0, _LATTICE - 1), arrays["jumps"][atoms], _LATTICE) + 1e-12
     weights = np.cumsum(values * masses, axis=1)
-    return (weights < np.random.default_rng(seed).random((len(values), 1)) * weights[:, -1:]).sum(axis=1)
+    return (weights < np.random.default_rng(draw).random((len(values), 1)) * weights[:, -1:]).sum(axis=1)
 
 
 @njit(cache=True)

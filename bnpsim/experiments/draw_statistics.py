@@ -67,7 +67,13 @@ class Sample:
 
     def ks_noise_floor(self) -> Estimate:
         """The distance that exactly normal draws stay under 95 times in 100."""
-        return float(kolmogi(0.05)) / math.sqrt(self.effective_draws), 0.0
+        floor = float(kolmogi(0.05)) / math.sqrt(self.effective_draws)
+        return floor, floor * self.effective_draws_error / self.effective_draws / 2
+
+    @property
+    def effective_draws_error(self) -> float:
+        """Madras and Sokal's approximation, for autocorrelations summed over about two autocorrelation times."""
+        return math.sqrt(self.effective_draws * (8 + 6 * self.effective_draws / self.values.size))
 
     def share(self, inside: Floats) -> Estimate:
         share = float(inside.mean())

@@ -38,7 +38,7 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
         for index, (horizon, sample) in enumerate(zip(horizons.tolist(), samples, strict=True)):
             place: Row = {"functional": functional, "horizon": horizon}
             raw = {"mean": sample.standardized_mean(), "variance": sample.variance_ratio()}
-            raw["effective_draws"] = sample.effective_draws, 0.0
+            raw["effective_draws"] = sample.effective_draws, sample.effective_draws_error
             if index:
                 raw |= exponents(samples[index - 1], sample, horizon / horizons[index - 1])
             rows += _rows(raw, place)

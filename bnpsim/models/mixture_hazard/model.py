@@ -74,7 +74,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         times = self._monitored_times(data)
         most_thinning = min(MAX_THINNING, MAX_MOVES // (sampler.moves_per_iteration * iterations))
         posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, most_thinning)
-        return replace(posterior, convergence=convergence, notes=self._notes())
+        return replace(posterior, convergence=convergence, notes=self._notes(data))
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> MixtureHazardPosterior:
         assert self.measure is not None
@@ -114,9 +114,14 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES), data.time.max())
         return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)
 
-    def _notes(self) -> tuple[str, ...]:
+    def _notes(self, data: SurvivalData) -> tuple[str, ...]:
         if isinstance(self.kernel, WeibullClock) and self.kernel.origin:
             return (f"Curves are for a subject who is alive at time {self.kernel.origin:g}, the kernel's origin.",)
+        if data.entry is not None and (first := data.entry.min()) > 0:
+            return (
+                f"Nobody is at risk before time {first:g}, so the prior sets the hazard until then. "
+                "Divide by survival at that time to compare with Kaplan-Meier.",
+            )
         return ()
 
 

@@ -194,6 +194,10 @@ def test_an_event_at_zero_is_refused_where_it_has_no_likelihood(kernel):
         bs.MixtureHazard(kernel).fit(bs.SurvivalData([1, 0, 2]))
 
 
+def test_a_fit_says_when_the_prior_sets_the_early_hazard():
+    assert "Nobody is at risk before time 0.1" in bs.MixtureHazard(KERNELS[1]).fit(DELAYED[1:3], seed=1).notes[0]
+
+
 def test_a_fit_that_hits_the_cap_says_so(monkeypatch):
     usual = tuning.Tuner._effort
     monkeypatch.setattr(

@@ -7,7 +7,8 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
-from bnpsim.models.mixture_hazard.combs import move_combs
+from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
+from bnpsim.models.mixture_hazard.comb_trades import Trades, trade_between_combs
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
 from bnpsim.models.mixture_hazard.regroup import allocate_in_runs, allocate_to_large_atoms, split_by_size
 from bnpsim.models.mixture_hazard.state import Record, State, Target
@@ -16,11 +17,18 @@ from bnpsim.numerics.jit import callee, compiled, inlined
 from bnpsim.numerics.streams import gamma, uniform
 
 
+class Moves(NamedTuple):
+    proposals: Proposals
+    trades: Trades
+    lattices: Lattices
+
+
 class Effort(NamedTuple):
     """The work in one iteration. It never depends on the state, which would change the target."""
 
     large_moves: int
     comb_moves: int
+    comb_rounds: int
     urn_moves: int
     regroup_chance: float
 
@@ -46,11 +54,12 @@ def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: 
 
 
 @callee
-def _iterate(target: Target, likelihood: Likelihood, proposals: Proposals, effort: Effort, state: State) -> None:
+def _iterate(target: Target, likelihood: Likelihood, moves: Moves, effort: Effort, state: State) -> None:
     tally = state.tally[0]
     backend.refresh(likelihood, state)
-    move_large_atoms(target, likelihood, proposals, state, effort.large_moves)
-    move_combs(target, likelihood, proposals.combs, state, effort.comb_moves)
+    move_large_atoms(target, likelihood, moves.proposals, state, effort.large_moves)
+    trade_between_combs(target, likelihood, moves.trades, state, effort.comb_moves)
+    redraw_combs(target, likelihood, moves.lattices, state, effort.comb_rounds)
     move_urn(target, likelihood, state, effort.urn_moves)
     if uniform(state.stream) < effort.regroup_chance:
         allocate_to_large_atoms(likelihood, state)
@@ -108,7 +117,7 @@ def _record(likelihood: Likelihood, state: State, trace: Trace, draw: int) -> No
 def run_chain(
     target: Target,
     likelihood: Likelihood,
-    proposals: Proposals,
+    moves: Moves,
     effort: Effort,
     state: State,
     trace: Trace,
@@ -119,7 +128,7 @@ def run_chain(
     """Record the draws first, ..., last - 1. The trace that is returned may have longer arrays."""
     for draw in range(first, last):
         for _ in range(thinning):
-            _iterate(target, likelihood, proposals, effort, state)
+            _iterate(target, likelihood, moves, effort, state)
         used = trace.ends[draw - 1] if draw else 0
         needed = used + state.tally[0].atoms + state.tally[0].clusters
         if needed > len(trace.jumps):

@@ -6,6 +6,7 @@ from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.state import Record, State, Target
 from bnpsim.numerics.jit import inlined
+from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import exponential
 
 ADD, REMOVE, KEEP = 1, -1, 0
@@ -14,12 +15,7 @@ ADD, REMOVE, KEEP = 1, -1, 0
 @inlined
 def slot_for(state: State, location: float) -> int:
     """The number of large atoms before a location."""
-    slot, length = 0, state.tally[0].atoms
-    while length > 0:
-        half = length >> 1
-        slot += (length - half) * (state.atoms[slot + half].location < location)
-        length = half
-    return slot
+    return count_below(state.atoms["location"], 0, state.tally[0].atoms, location)
 
 
 @inlined

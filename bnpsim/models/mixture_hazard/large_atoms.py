@@ -12,7 +12,6 @@ from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.changes import ADD, KEEP, REMOVE, accept_or_reject, push, slot_for
-from bnpsim.models.mixture_hazard.combs import Combs
 from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between
 from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
 from bnpsim.numerics.jit import callee, inlined
@@ -23,20 +22,20 @@ BIRTH, DEATH, SHIFT, RESIZE, SHIFT_AND_RESIZE, STRETCH = range(6)
 ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED = range(4)
 # Rows of the state's scratch array while a proposal is being built.
 _OLD, _NEW, _HELPER = range(3)
+_RUN = 8
 
 
 class Proposals(NamedTuple):
-    recipes: Ints  # equally likely rows of (what the driver does, who helps)
-    deaths_per_birth: float  # in the recipes
+    recipes: Ints  # a cycle of rows of (what the driver does, who helps)
+    deaths_per_birth: float  # BIRTH in a recipe stands for either
     birth_quantiles: Floats
-    largest_birth: float  # a newborn's size is log-uniform from 1 to this
-    log_size_span: float  # its logarithm
+    birth_power: float  # a newborn's size to this power is uniform
+    birth_span: float  # from 1 to this
     full_attention: float  # a driver of smaller size is often passed over,
     thin_exposure: float  # unless it lies where the exposure is about this low, and nothing is larger
     location_steps: Floats
     jump_steps: Floats
-    highest_bar: float
-    combs: Combs
+    bars: tuple[float, float]  # the range of a helper's bar, over the driver's size
 
 
 @inlined
@@ -45,9 +44,10 @@ def _attention(proposals: Proposals, atom: Record) -> float:
 
 
 @inlined
-def _birth_odds(proposals: Proposals, state: State, atom: Record, atoms_with_it: int) -> float:
-    """P(propose its death) / density(propose its birth)."""
-    birth = density_between(proposals.birth_quantiles, atom.location) / proposals.log_size_span
+def _birth_odds(proposals: Proposals, state: State, atom: Record, powered: float, atoms_with_it: int) -> float:
+    """P(propose its death) / density(propose its birth). `powered` is its size to the birth power."""
+    of_log_size = proposals.birth_power * powered / (proposals.birth_span - 1)
+    birth = density_between(proposals.birth_quantiles, atom.location) * of_log_size
     return proposals.deaths_per_birth * _attention(proposals, atom) / atoms_with_it / birth
 
 
@@ -64,18 +64,20 @@ def _propose_driver(
     if kind == BIRTH:
         if not backend.place(target, likelihood, new, draw_between(proposals.birth_quantiles, stream)):
             return 0.0, -1
-        new.jump = math.exp(uniform(stream) * proposals.log_size_span) / new.size_per_jump
+        powered = 1 + uniform(stream) * (proposals.birth_span - 1)
+        new.jump = math.exp(math.log(powered) / proposals.birth_power) / new.size_per_jump
         state.scratch[_OLD] = new
         old.jump = 0.0
-        return _birth_odds(proposals, state, new, count + 1), -1
+        return _birth_odds(proposals, state, new, powered, count + 1), -1
     slot = below(stream, count)
     if count == 0 or uniform(stream) > _attention(proposals, state.atoms[slot]):
         return 0.0, -1
     state.scratch[_OLD] = state.scratch[_NEW] = state.atoms[slot]
     if kind == DEATH:
         new.jump = 0.0
-        could_be_born = size_of(old) < proposals.largest_birth
-        return could_be_born / _birth_odds(proposals, state, old, count), slot
+        powered = math.exp(math.log(size_of(old)) * proposals.birth_power)
+        could_be_born = powered < proposals.birth_span
+        return could_be_born / _birth_odds(proposals, state, old, powered, count), slot
     step, stretch = below(stream, len(proposals.jump_steps)), 1.0
     if kind != RESIZE:
         # A stretch multiplies the location, which suits an atom that must stay ahead of a very early event.
@@ -114,7 +116,8 @@ def _propose_helpers(
 ) -> tuple[float, float]:
     """Push the helpers' changes. Return the Jacobian (0 to stop) and the product of their new jumps over their old."""
     atoms, old, new = state.atoms, state.scratch[_OLD], state.scratch[_NEW]
-    bar = max(1.0, uniform(state.stream) * proposals.highest_bar * max(size_of(old), size_of(new)))
+    lowest, highest = proposals.bars
+    bar = max(1.0, (lowest + uniform(state.stream) * (highest - lowest)) * max(size_of(old), size_of(new)))
     origin, sides = old.location, (min(old.location, new.location), max(old.location, new.location))
     # What the driver takes, in total weight and in first moment about the origin.
     new_weight = new.jump * backend.leverage(likelihood, new, origin)
@@ -165,9 +168,14 @@ def _propose_helpers(
 @callee
 def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposals, state: State, moves: int) -> None:
     old, new, tally = state.scratch[_OLD], state.scratch[_NEW], state.tally[0]
-    for _ in range(moves):
-        recipe = below(state.stream, len(proposals.recipes))
+    recipe = below(state.stream, len(proposals.recipes))
+    for move in range(moves):
+        # A recipe is used several times running, so that the processor can predict its branches.
+        if move % _RUN == 0:
+            recipe = recipe + 1 if recipe + 1 < len(proposals.recipes) else 0
         kind, helping = proposals.recipes[recipe, 0], proposals.recipes[recipe, 1]
+        if kind == BIRTH and uniform(state.stream) * (1 + proposals.deaths_per_birth) > 1:
+            kind = DEATH
         odds, driver = _propose_driver(target, likelihood, proposals, state, kind)
         if not odds > 0:
             continue

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bnpsim.arrays import Floats, Keys
-from bnpsim.models.mixture_hazard.state import count_below
 from bnpsim.numerics.jit import inlined
+from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import uniform
 
 _CELLS = 256

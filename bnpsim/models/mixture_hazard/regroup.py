@@ -8,7 +8,7 @@ import numpy as np
 
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
-from bnpsim.models.mixture_hazard.state import OUTSIDE, State, Target, size_of
+from bnpsim.models.mixture_hazard.state import OUTSIDE, State, Target, size_of, sort_atoms
 from bnpsim.models.mixture_hazard.urn import redraw_jump
 from bnpsim.numerics.jit import callee
 from bnpsim.numerics.streams import uniform
@@ -70,17 +70,14 @@ def split_by_size(target: Target, likelihood: Likelihood, state: State) -> None:
             cluster.jump = redraw_jump(target, state, cluster)
         renumbered[index] = OUTSIDE
         if size_of(cluster) > 1:
-            position = tally.atoms
-            while position and state.atoms[position - 1].location > cluster.location:
-                state.atoms[position] = state.atoms[position - 1]
-                position -= 1
-            state.atoms[position] = cluster
+            state.atoms[tally.atoms] = cluster
             tally.atoms += 1
         elif cluster.count:
             cluster.slot, renumbered[index] = -1, small
             clusters[small] = cluster
             small += 1
     tally.clusters = small
+    sort_atoms(state)
     for event in range(target.events):
         state.owner[event] = np.int32(renumbered[state.owner[event]])
         if state.owner[event] != OUTSIDE:

@@ -43,16 +43,18 @@ class Sampler:
         for likelihood, state, count in zip(self._likelihoods, self._states, runs, strict=True):
             if not start_chain(self._target, likelihood, state, float(events / count)):
                 raise InputError("the kernel is 0 at some event time for every location in its support")
-        self._proposals, self._effort = self._tuner(self._states, warming_up=True)
+        self._moves, self._effort = self._tuner(self._states, warming_up=True)
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
             self._advance(iterations, 1, "warming up")
-            self._proposals, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
+            self._moves, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
         if self._terrain.sharpen(self._states):
             self._start()
 
     @property
     def moves_per_iteration(self) -> int:
-        return self._effort.large_moves + self._effort.comb_moves + self._effort.urn_moves
+        """In units of time: a round of the combs costs about as much as a tenth of the large atoms' moves."""
+        effort = self._effort
+        return effort.large_moves + effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + effort.urn_moves
 
     def _advance(self, draws: int, thinning: int, task: str) -> list[Trace]:
         block, traces = 1 + _MOVES_BETWEEN_REPORTS // (thinning * self.moves_per_iteration), []
@@ -63,7 +65,7 @@ class Sampler:
             for first in range(0, draws, block):
                 last = min(draws, first + block)
                 trace = run_chain(
-                    self._target, likelihood, self._proposals, self._effort, state, trace, first, last, thinning
+                    self._target, likelihood, self._moves, self._effort, state, trace, first, last, thinning
                 )
                 self._progress(task, (chain + last / draws) / self._chains)
             traces.append(trace)

@@ -13,6 +13,7 @@ from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.compression import interpolation_row
 from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between
 from bnpsim.models.mixture_hazard.state import Record, State
+from bnpsim.numerics import elementary
 from bnpsim.numerics.jit import inlined
 
 
@@ -91,8 +92,8 @@ def _propose(likelihood: SmoothLikelihood, atoms: np.ndarray, count: int) -> flo
             hazard[1, node] += jump * _kernel_at_node(likelihood.kernel, first, by, node)
     total = 0.0
     for node in range(nodes):
-        log_hazard[1, node] = math.log(max(hazard[1, node], 0.0) + likelihood.floor)
-        total += likelihood.weights[node] * (log_hazard[1, node] - log_hazard[0, node])
+        log_hazard[1, node] = elementary.log(max(hazard[1, node], 0.0) + likelihood.floor)
+        total = elementary.accumulate(total, likelihood.weights[node] * (log_hazard[1, node] - log_hazard[0, node]))
     return total
 
 

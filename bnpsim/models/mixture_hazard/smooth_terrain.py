@@ -30,7 +30,7 @@ class SmoothTerrain(Terrain):
         self.kernel, self.measure = kernel, measure
         support = kernel.support_for(data)
         self._event_times = np.empty(0) if data is None else np.sort(data.time[data.event])
-        self.events = len(self._event_times)
+        self.crowd = self.events = len(self._event_times)
         if data is None:
             self._probes = Grid.over(kernel, support, 64).x[:16] if kernel.log_spaced else np.linspace(*support, 16)
         else:
@@ -41,7 +41,7 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        least = 0.2 + self.events ** (1 / 3) / 8
+        least = 0.35 + self.events ** (1 / 3) / 4.5
         self.threshold = self.choose_threshold(least, 1.5 * least, 0, self._cells_on(self._grid))
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
@@ -121,7 +121,7 @@ class SmoothTerrain(Terrain):
         changes = self._distinctness()
         speed = changes @ changes / changes.sum() / self._cell_grid.spacing if changes.any() else 0.0
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
-        return longest / (2 + self.events) ** (0.45 * np.linspace(0, 1, 32) ** 1.5)
+        return 1.6 * longest / (2 + self.events) ** (0.08 + 0.3 * np.linspace(0, 1, 32) ** 3)
 
     def remainder_plan(self) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""

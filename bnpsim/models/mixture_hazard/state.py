@@ -21,6 +21,7 @@ from numba.extending import register_jitable
 
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.numerics.jit import INLINE_OPTIONS, inlined
+from bnpsim.numerics.search import count_below
 
 Record = Any  # one element of a structured array
 Records = np.ndarray
@@ -37,6 +38,8 @@ ATOM = np.dtype(
         ("level", "f8"),  # step kernels: the decayed sum of the jumps up to this one
         ("first", "i4"),  # step kernels: it covers the events first, ..., last - 1
         ("last", "i4"),
+        ("opens", "i4"),  # the same two, counted among the events outside the urn
+        ("closes", "i4"),
         ("count", "i4"),  # a cluster's members; in a change, +1 to add an atom, -1 to remove one, 0 to resize one
         ("slot", "i4"),  # in a change, the position among the large atoms; for a cluster, its cell or -1
     ]
@@ -89,7 +92,7 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
     atoms, scratch, clusters = np.empty(room, ATOM), np.empty(room, ATOM), np.empty(room + events, ATOM)
     vacancies, members = np.empty(room + events, np.int64), np.empty(events, np.int64)
     owner = np.full(events, OUTSIDE, np.int32)
-    return State(stream, tally, atoms, np.empty(MOST_CHANGES, ATOM), scratch, clusters, vacancies, members, owner)
+    return State(stream, tally, atoms, np.empty(MOST_CHANGES + 1, ATOM), scratch, clusters, vacancies, members, owner)
 
 
 @inlined
@@ -106,17 +109,6 @@ def size_per_jump(threshold: Threshold, exposure: Any, gamma: Any) -> Any:
 
 
 @inlined
-def count_below(values: Floats, start: int, stop: int, bound: float) -> int:
-    """The first index in start, ..., stop whose value is at least `bound`, by bisection without branches."""
-    length = stop - start
-    while length > 0:
-        half = length >> 1
-        start += (length - half) * (values[start + half] < bound)
-        length = half
-    return start
-
-
-@inlined
 def gamma_at(target: Target, location: float) -> float:
     nodes, values = target.gamma_nodes, target.gamma_values
     if len(nodes) == 1:
@@ -124,3 +116,16 @@ def gamma_at(target: Target, location: float) -> float:
     right = count_below(nodes, 1, len(nodes) - 1, location)
     share = min(max((location - nodes[right - 1]) / (nodes[right] - nodes[right - 1]), 0.0), 1.0)
     return values[right - 1] + share * (values[right] - values[right - 1])
+
+
+@inlined
+def sort_atoms(state: State) -> None:
+    """By insertion, since few are out of place."""
+    atoms = state.atoms
+    for index in range(1, state.tally[0].atoms):
+        if atoms[index - 1].location > atoms[index].location:
+            state.scratch[0], position = atoms[index], index
+            while position and atoms[position - 1].location > state.scratch[0].location:
+                atoms[position] = atoms[position - 1]
+                position -= 1
+            atoms[position] = state.scratch[0]

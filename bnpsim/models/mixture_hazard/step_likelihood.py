@@ -11,14 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
-from bnpsim.models.mixture_hazard.state import Record, Records, State, count_below
+from bnpsim.models.mixture_hazard.state import Record, Records, State
+from bnpsim.numerics import elementary
 from bnpsim.numerics.jit import compiled, inlined
+from bnpsim.numerics.search import count_below, select
 from bnpsim.numerics.streams import uniform
 
 # A knot is a distinct entry or exit time. `at_risk` holds just before it, and `remaining` is the exposure after it:
 # Q(t) = int_t^inf R(s) exp(-decay (s - t)) ds.
-KNOT = np.dtype([("time", "f8"), ("at_risk", "f8"), ("remaining", "f8"), ("events_before", "i8")])
+KNOT = np.dtype([("time", "f8"), ("remaining", "f8"), ("at_risk", "i4"), ("events_before", "i4")])
 _ROUNDING = 1e-13
+_LONGEST_WALK = 64
 
 
 class StepLikelihood(NamedTuple):
@@ -78,13 +81,17 @@ def _look_up(likelihood: StepLikelihood, time: float) -> tuple[int, float]:
     if time >= knots[len(knots) - 1].time and time > 0:
         return len(likelihood.event_times), 0.0
     time = max(time, 0.0)
-    bucket = int(time * likelihood.buckets_per_time)
-    index = np.int64(likelihood.bucket_starts[bucket])
-    length = likelihood.bucket_starts[bucket + 1] - index
-    while length > 0:
-        half = length >> 1
-        index += (length - half) * (knots[index + half].time < time)
-        length = half
+    position, starts = time * likelihood.buckets_per_time, likelihood.bucket_starts
+    bucket = int(position)
+    start, stop = np.int64(starts[bucket]), np.int64(starts[bucket + 1])
+    if stop - start > _LONGEST_WALK:
+        index = count_below(knots["time"], start, stop, time)
+    else:  # A walk from a good guess waits for memory once, and bisection at every step.
+        index = start + int((position - bucket) * (stop - start))
+        while knots[index].time < time:
+            index += 1
+        while index > start and knots[index - 1].time >= time:
+            index -= 1
     return knots[index].events_before, _remaining_before(knots[index], time, likelihood.decay)
 
 
@@ -95,6 +102,7 @@ def locate(likelihood: StepLikelihood, atom: Record, location: float) -> bool:
     first, opening = _look_up(likelihood, location - likelihood.lead)
     last, closing = _look_up(likelihood, location + likelihood.lag)
     atom.location, atom.first, atom.last, atom.log_base = location, first, last, 0.0
+    _rank_edges(likelihood, atom)
     atom.growth = _growth(likelihood, location) if likelihood.tame else np.nan
     atom.exposure = likelihood.height * max(opening - closing, 0.0)
     return True
@@ -125,20 +133,18 @@ def _outside_before(likelihood: StepLikelihood, event: int) -> int:
 
 
 @inlined
-def atoms_reaching(likelihood: StepLikelihood, state: State, event: int) -> tuple[int, int]:
-    atoms, ended, started = state.atoms, 0, 0
-    length = state.tally[0].atoms
-    while length > 0:
-        half = length >> 1
-        started += (length - half) * (atoms[started + half].first <= event)
-        if likelihood.lag < np.inf:
-            ended += (length - half) * (atoms[ended + half].last <= event)
-        length = half
-    return ended, started
+def _rank_edges(likelihood: StepLikelihood, atom: Record) -> None:
+    atom.opens, atom.closes = _outside_before(likelihood, atom.first), _outside_before(likelihood, atom.last)
 
 
 @inlined
-def _level(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, origin: float) -> float:
+def atoms_reaching(likelihood: StepLikelihood, state: State, event: int) -> tuple[int, int]:
+    started = count_below(state.atoms["first"], 0, state.tally[0].atoms, event + 1)
+    return (count_below(state.atoms["last"], 0, started, event + 1) if likelihood.lag < np.inf else 0), started
+
+
+@inlined
+def level_of(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, origin: float) -> float:
     """The total weight of the atoms ended, ..., started - 1."""
     if started == ended:
         return 0.0
@@ -153,61 +159,59 @@ def _log_of_ratio(level: float, difference: float) -> float:
     square = ratio * ratio
     if not square < 0.004:
         return math.log(1 + difference / level)
-    return ratio * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9 + square * (2 / 11))))))
+    return ratio * elementary.polynomial(square, (2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0))
+
+
+@inlined
+def _end_list(records: Records, length: int, outside: int) -> None:
+    """An entry past the last, whose edges are never reached, saves a test at each step of a merge."""
+    records[length].opens = records[length].closes = outside
 
 
 @inlined
 def log_ratio(likelihood: StepLikelihood, state: State) -> float:
+    """Merge the edges of the atoms and of the changes, and add up the steps between them."""
     atoms, changes, tally = state.atoms, state.changes, state.tally[0]
-    events, origin = len(likelihood.event_times), changes[0].location
+    outside, origin = len(likelihood.event_times) - tally.members, changes[0].location
+    for index in range(tally.changes):
+        changes[index].level = changes[index].jump * leverage(likelihood, changes[index], origin)
+    _end_list(changes, tally.changes, outside)
     total = difference = 0.0
     extra_cover = opened = closed = 0
-    event = changes[0].first
-    ended, started = atoms_reaching(likelihood, state, event)
-    outside = _outside_before(likelihood, event)
-    while event < events:
-        while opened < tally.changes and changes[opened].first <= event:
-            changes[opened].level = changes[opened].jump * leverage(likelihood, changes[opened], origin)
-            difference += changes[opened].level
-            extra_cover += changes[opened].count
-            opened += 1
-        while closed < opened and changes[closed].last <= event:
-            difference -= changes[closed].level
-            extra_cover -= changes[closed].count
-            closed += 1
-        if closed == tally.changes:
-            break
-        while started < tally.atoms and atoms[started].first <= event:
-            started += 1
-        while ended < started and atoms[ended].last <= event:
-            ended += 1
-        level = _level(likelihood, atoms, ended, started, origin)
-        step_end = changes[closed].last
-        # Where the helpers have absorbed the change, nothing differs until the windows close.
-        absorbed = opened == tally.changes and closed == 0 and abs(difference) <= _ROUNDING * level
-        if not absorbed:
-            if opened < tally.changes:
-                step_end = min(step_end, changes[opened].first)
-            if started < tally.atoms:
-                step_end = min(step_end, atoms[started].first)
-            if ended < started:
-                step_end = min(step_end, atoms[ended].last)
-        outside_next = _outside_before(likelihood, step_end)
-        if not absorbed and outside_next > outside:
+    edge, started = changes[0].opens, changes[0].slot
+    ended = count_below(atoms["closes"], 0, started, edge) if likelihood.lag < np.inf else 0
+    while edge < outside:
+        opening, closing = changes[opened].opens == edge, changes[closed].closes == edge
+        difference += select(opening, changes[opened].level, 0.0) - select(closing, changes[closed].level, 0.0)
+        extra_cover += select(opening, changes[opened].count, 0) - select(closing, changes[closed].count, 0)
+        opened, closed = opened + opening, closed + closing
+        started, ended = started + (atoms[started].opens == edge), ended + (atoms[ended].closes == edge)
+        level = level_of(likelihood, atoms, ended, started, origin)
+        next_change = min(changes[opened].opens, changes[closed].closes)
+        if abs(difference) <= _ROUNDING * level:
+            # The changes cancel from here to their next edge.
+            edge = next_change
+            if edge < outside:
+                started = count_below(atoms["opens"], started, tally.atoms, edge)
+                ended = count_below(atoms["closes"], ended, started, edge)
+            continue
+        step_end = min(next_change, atoms[started].opens, atoms[ended].closes)
+        if step_end > edge:
             # Counting the cover finds a hazard of exactly 0, which adding and subtracting would miss.
             if started - ended + extra_cover == 0:
                 return -np.inf
-            total += (outside_next - outside) * _log_of_ratio(level, difference)
-        event, outside = step_end, outside_next
+            total += (step_end - edge) * _log_of_ratio(level, difference)
+        edge = step_end
     return total
 
 
 @inlined
 def accept(likelihood: StepLikelihood, state: State, start: int, stop: int) -> None:
-    atoms = state.atoms
-    for index in range(start, state.tally[0].atoms):
+    atoms, tally = state.atoms, state.tally[0]
+    _end_list(atoms, tally.atoms, len(likelihood.event_times) - tally.members)
+    for index in range(start, tally.atoms):
         atom = atoms[index]
-        carried = _level(likelihood, atoms, 0, index, atom.location)
+        carried = level_of(likelihood, atoms, 0, index, atom.location)
         level = atom.jump + (carried * (1 / leverage(likelihood, atom, atom.location)) if likelihood.decay else carried)
         if index >= stop and abs(level - atom.level) <= _ROUNDING / 10 * level:
             break
@@ -216,11 +220,13 @@ def accept(likelihood: StepLikelihood, state: State, start: int, stop: int) -> N
 
 @inlined
 def refresh(likelihood: StepLikelihood, state: State) -> None:
-    accept(likelihood, state, 0, state.tally[0].atoms)
     members = 0
     for word in range(len(likelihood.urn_bits)):
         likelihood.urn_before[word] = members
         members += _ones(likelihood.urn_bits[word])
+    for index in range(state.tally[0].atoms):
+        _rank_edges(likelihood, state.atoms[index])
+    accept(likelihood, state, 0, state.tally[0].atoms)
 
 
 @inlined

@@ -18,6 +18,7 @@ from bnpsim.numerics.jit import compiled
 
 # log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
 CELL_TOLERANCE = 0.03
+_CACHED_BUCKETS = 8192
 # Narrow near 0, where h has had little room to vary.
 _FIRST_EDGES = np.concatenate([[0], 2.0 ** np.arange(-8, 0), np.arange(1, 65)]) / 64
 
@@ -31,10 +32,11 @@ class StepTerrain(Terrain):
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
         knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self._event_times, decay)
         last = knots["time"][-1]
-        buckets_per_time = len(knots) / last if last else 0.0
-        crowding = np.bincount((knots["time"] * buckets_per_time).astype(np.int64), minlength=len(knots) + 1)
+        buckets = min(len(knots), max(_CACHED_BUCKETS, len(knots) // 8))
+        buckets_per_time = buckets / last if last else 0.0
+        crowding = np.bincount((knots["time"] * buckets_per_time).astype(np.int64), minlength=buckets + 1)
         bucket_starts = np.concatenate([[0], np.cumsum(crowding)]).astype(np.int32)
-        no_urn = np.zeros(0, np.uint64), np.zeros(0, np.int64)
+        empty_urn = np.zeros(self.events // 64 + 1, np.uint64), np.zeros(self.events // 64 + 1, np.int64)
         self._likelihood = StepLikelihood(
             height,
             decay,
@@ -46,16 +48,16 @@ class StepTerrain(Terrain):
             buckets_per_time,
             bucket_starts,
             np.zeros(0),
-            *no_urn,
+            *empty_urn,
         )
         edges = subdivide(_FIRST_EDGES * (last + lead or 1.0), self._rate, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
         self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self._rate(middles))
-        # How far an atom is felt, and the events that share a typical event's atoms.
+        # How far an atom is felt.
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
-        self._crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        self.threshold = self.choose_threshold(0.5, 0.5 + 0.35 * self._crowd ** (1 / 3), self.events, self.cells)
+        self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
+        self.threshold = self.choose_threshold(0.6, 0.6 + 0.6 * self.crowd ** (1 / 3), self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
@@ -67,10 +69,8 @@ class StepTerrain(Terrain):
         return locations
 
     def new_likelihood(self) -> StepLikelihood:
-        words = self.events // 64 + 1
-        return self._likelihood._replace(
-            cell_edges=self.cells.edges, urn_bits=np.zeros(words, np.uint64), urn_before=np.zeros(words, np.int64)
-        )
+        bits, before = self._likelihood.urn_bits.copy(), self._likelihood.urn_before.copy()
+        return self._likelihood._replace(cell_edges=self.cells.edges, urn_bits=bits, urn_before=before)
 
     def birth_quantiles(self) -> Floats:
         edges, widths = self.cells.edges, np.diff(self.cells.edges)
@@ -88,9 +88,9 @@ class StepTerrain(Terrain):
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
         longest = min(self._span, spread or self._span)
         # Most suit the crowded middle. A few suit the sparse tail, and a few a sharp rise.
-        usual = 1.2 * longest / (1 + self._crowd) ** (1 / 6)
-        short = usual / (2 * (1 + self._crowd) ** (1 / 6))
-        ladders = [(longest, usual, 5), (usual, short, 24), (short, short / (2 + self._crowd) ** 0.5, 3)]
+        usual = 1.3 * longest / (1 + self.crowd) ** (1 / 4)
+        short = usual / (1.3 * (1 + self.crowd) ** (1 / 12))
+        ladders = [(longest, usual, 4), (usual, short, 26), (short / 3, short / (6 + 3 * self.crowd) ** 0.5, 2)]
         return np.concatenate([np.geomspace(*ladder) for ladder in ladders])
 
     @property

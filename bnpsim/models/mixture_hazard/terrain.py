@@ -20,6 +20,7 @@ class Terrain(ABC):
     events: int
     threshold: Threshold
     cells: Cells
+    crowd: float  # the events that share a typical event's atoms
 
     @abstractmethod
     def to_x(self, locations: Floats) -> Floats: ...

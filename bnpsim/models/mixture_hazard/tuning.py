@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bnpsim.arrays import Floats
-from bnpsim.models.mixture_hazard.chain import Effort
-from bnpsim.models.mixture_hazard.combs import Combs
+from bnpsim.arrays import Floats, Ints
+from bnpsim.models.mixture_hazard.chain import Effort, Moves
+from bnpsim.models.mixture_hazard.comb_gibbs import EDGE, TOOTH, Lattices
+from bnpsim.models.mixture_hazard.comb_trades import Trades
 from bnpsim.models.mixture_hazard.large_atoms import (
     ALONE,
     BIRTH,
-    DEATH,
     ONE_FIXED,
     ONE_MOVING,
     RESIZE,
@@ -25,111 +26,135 @@ from bnpsim.models.mixture_hazard.state import Records, State
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
 
-# Each birth is matched by a death with the same helpers.
-_STEP_SHARES = {
-    (BIRTH, ALONE): 1,
-    (BIRTH, ONE_FIXED): 2,
-    (BIRTH, ONE_MOVING): 1,
-    (BIRTH, TWO_FIXED): 3,
-    (SHIFT, ALONE): 2,
-    (SHIFT, ONE_MOVING): 2,
-    (SHIFT, TWO_FIXED): 5,
-    (STRETCH, ALONE): 1,
-    (RESIZE, ALONE): 1,
-    (RESIZE, ONE_FIXED): 5,
-    (RESIZE, TWO_FIXED): 3,
-}
-_SMOOTH_SHARES = {
-    (BIRTH, ALONE): 1,
-    (BIRTH, ONE_MOVING): 2,
-    (BIRTH, TWO_FIXED): 1,
-    (SHIFT_AND_RESIZE, ALONE): 4,
-    (SHIFT_AND_RESIZE, ONE_MOVING): 9,
-    (SHIFT_AND_RESIZE, TWO_FIXED): 3,
-    (RESIZE, ALONE): 1,
-}
-_MOVES_PER_ATOM = 20
-_REGROUPING_SHARE = 0.12
+_MOVES_PER_ATOM = 15
+_REGROUPING_SHARE = 0.06
+_MOST_TEETH = 256
+
+
+class _Style(NamedTuple):
+    """What differs between the two kinds of kernel. A birth's share includes the deaths with the same helpers."""
+
+    shares: dict[tuple[int, int], float]
+    deaths_per_birth: float
+    birth_power: float
+    bars: tuple[float, float]
+    attention: float  # the size that gets full attention, over the typical size
+    moves_per_atom: float
+
+
+def _step_style(events: int) -> _Style:
+    shares = {
+        (BIRTH, ALONE): 3.2,
+        (BIRTH, ONE_FIXED): 3.8,
+        (BIRTH, ONE_MOVING): 1.4,
+        (BIRTH, TWO_FIXED): 4,
+        (SHIFT, ALONE): 1.3,
+        (SHIFT, ONE_MOVING): 1.6,
+        (SHIFT, TWO_FIXED): 4 + events**0.15,
+        (STRETCH, ALONE): 0.5,
+        (RESIZE, ALONE): 0.4,
+        (RESIZE, ONE_FIXED): 7,
+        (RESIZE, TWO_FIXED): 2.8,
+    }
+    return _Style(shares, 1.6, 0.28, (0.06, 0.23), 0.2, _MOVES_PER_ATOM)
+
+
+def _smooth_style(events: int) -> _Style:
+    """One or two giants hold most of the size, and the lesser atoms shape the tail."""
+    shares = {
+        (BIRTH, ALONE): 2,
+        (BIRTH, ONE_MOVING): 1 + min(events**0.3, 14),
+        (BIRTH, TWO_FIXED): 1,
+        (SHIFT_AND_RESIZE, ALONE): 12,
+        (SHIFT_AND_RESIZE, ONE_MOVING): 4,
+        (SHIFT_AND_RESIZE, TWO_FIXED): 1.2,
+        (RESIZE, ALONE): 1.2,
+        (RESIZE, ONE_FIXED): 0.7,
+        (RESIZE, TWO_FIXED): 0.5,
+    }
+    attention = min(0.05, max(events, 1000) ** 0.4 / 2500)
+    return _Style(shares, 0.6, 0.08, (0.08, 1.9), attention, _MOVES_PER_ATOM * (1.2 + events**0.4 / 60))
 
 
 class Tuner:
     def __init__(self, terrain: Terrain) -> None:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
+        self._style = (_step_style if self._step_kernel else _smooth_style)(terrain.events)
+        self._recipes = _interleave(self._style.shares)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
-        self._highest_threshold = terrain.threshold.least + terrain.threshold.slope * math.sqrt(
-            terrain.cells.exposure.max()
-        )
+        threshold = terrain.threshold
+        self._highest_threshold = threshold.least + threshold.slope * math.sqrt(terrain.cells.exposure.max())
+        # About as many as there are atoms in a window.
+        self._comb_scale = (1 + terrain.crowd) ** (1 / 3)
         self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
-    def __call__(self, states: Sequence[State], warming_up: bool) -> tuple[Proposals, Effort]:
+    def __call__(self, states: Sequence[State], warming_up: bool) -> tuple[Moves, Effort]:
         """Settings that suit the chains' present states."""
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
-        urn_size = float(np.mean([state.tally["members"][0] for state in states]))
-        proposals = self._proposals(atoms, warming_up)
-        return proposals, self._effort(len(atoms) / len(states), max(urn_size, self.expected_urn / 2), warming_up)
+        urn_size = sum(int(state.tally["members"][0]) for state in states) / len(states)
+        effort = self._effort(len(atoms) / len(states), max(urn_size, self.expected_urn / 2), warming_up)
+        return self._moves(atoms, warming_up), effort
 
-    def _proposals(self, atoms: Records, warming_up: bool) -> Proposals:
-        sizes = atoms["jump"] * atoms["size_per_jump"]
+    def _moves(self, atoms: Records, warming_up: bool) -> Moves:
+        terrain, style, sizes = self._terrain, self._style, atoms["jump"] * atoms["size_per_jump"]
 
-        def typical(values: np.ndarray) -> float:
-            return float(np.average(values, weights=sizes)) if len(atoms) else 1.0
+        def typical(values: Floats) -> float:
+            return float(values @ sizes / sizes.sum()) if len(atoms) else 1.0
 
-        explained = 2 + typical(atoms["jump"] * atoms["exposure"])
-        # Under a smooth kernel one or two giants hold most of the size, and the lesser atoms shape the tail.
-        full_attention = max(
-            1.0, typical(sizes) * (1 + self._terrain.measure.sigma) / (5 if self._step_kernel else 150)
-        )
-        # Drivers are often passed over, so deaths must be tried more often to keep pace with births.
-        attention = np.sqrt(sizes / full_attention + self._terrain.thin_exposure / atoms["exposure"])
-        deaths_per_birth = round(1 / np.append(np.minimum(attention, 1), 1).mean())
-        shares = {}
-        for (kind, helping), share in (_STEP_SHARES if self._step_kernel else _SMOOTH_SHARES).items():
-            shares[DEATH if kind == BIRTH else kind, helping] = share * deaths_per_birth
-            if kind == BIRTH:
-                shares[kind, helping] = share
-        largest = float(max(sizes.max(initial=10), warming_up * self._terrain.events / self._highest_threshold))
-        period = float(self._terrain.comb_period or 1.0)
-        return Proposals(
-            recipes=np.repeat(list(shares), list(shares.values()), axis=0),
-            deaths_per_birth=float(deaths_per_birth),
+        jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
+        largest = max(0.7 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
+        proposals = Proposals(
+            recipes=self._recipes,
+            deaths_per_birth=style.deaths_per_birth,
             birth_quantiles=self._birth_quantiles,
-            largest_birth=largest,
-            log_size_span=math.log(largest),
-            full_attention=full_attention,
-            thin_exposure=self._terrain.thin_exposure,
+            birth_power=style.birth_power,
+            birth_span=float(largest**style.birth_power),
+            full_attention=max(1.0, typical(sizes) * (1 + terrain.measure.sigma) * style.attention),
+            thin_exposure=terrain.thin_exposure,
             location_steps=self._location_steps,
             jump_steps=self._jump_steps(explained),
-            highest_bar=0.7 if self._step_kernel else 1.3,
-            combs=Combs(
-                period,
-                tolerances=period / np.geomspace(8, 30, 8),
-                steps=period / np.geomspace(5, 5 + explained / 100, 32),
-                typical_jump=typical(atoms["jump"]),
-                typical_size=typical(sizes),
-            ),
+            bars=style.bars,
         )
+        trades = Trades(terrain.comb_period, terrain.comb_period / np.linspace(8, 30, 8), jump)
+        return Moves(proposals, trades, self._lattices(jump, explained))
 
     def _jump_steps(self, explained: float) -> Floats:
         """Paired with the location steps. The shortest suits an atom that alone explains this many events."""
+        rungs = np.linspace(0, 1, len(self._location_steps))
         if not self._step_kernel:
-            return 1.5 * (self._location_steps / self._location_steps[0])
-        usual = np.geomspace(1.5, 1.5 / explained**0.3, len(self._location_steps) - 6)
-        return np.append(usual, np.geomspace(usual[-1], 1 / explained**0.5, 6))
+            return 0.7 / (2 + self._terrain.events) ** (0.4 * rungs**1.5)
+        return 1.25 / explained ** (0.18 * rungs + 0.32 * rungs**30)
+
+    def _lattices(self, typical_jump: float, explained: float) -> Lattices:
+        """Wide stretches let a comb hop between the places that the data favour."""
+        period, points = self._terrain.comb_period, int(4 + 1.5 * self._comb_scale)
+        widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
+        teeth = _MOST_TEETH if period else 0
+        work = np.empty(teeth, TOOTH), np.empty((2, teeth, points), EDGE), np.empty((teeth, points))
+        return Lattices(period, widths, 0.2 * typical_jump, explained, *work)
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
-        events = self._terrain.events
-        large_moves = int(_MOVES_PER_ATOM * max(1 + atoms, events ** (1 / 3) / 2))
-        comb_moves = int(large_moves * min(2.0, self._highest_threshold / 4)) if self._terrain.comb_period else 0
+        events, combs = self._terrain.events, bool(self._terrain.comb_period)
+        large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
-        sweeps = min(3.0 if events < 1000 else 1.0, 0.1 + 4 * math.sqrt((3 + urn_size) / (1 + events)))
+        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
         if warming_up:
-            sweeps = max(sweeps, 1 + self._highest_threshold / 5)
-        urn_moves = int(sweeps * (3 + urn_size) + large_moves / 8) if events else 0
+            sweeps = max(sweeps, 1 + self._highest_threshold / 8)
+        urn_moves = int(sweeps * (3 + urn_size) + large_moves / 10) if events else 0
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         return Effort(
-            large_moves,
-            comb_moves,
-            urn_moves,
-            min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost),
+            large_moves=large_moves,
+            comb_moves=combs * large_moves // 8,
+            comb_rounds=combs * round(self._comb_scale / 2),
+            urn_moves=urn_moves,
+            regroup_chance=min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost),
         )
+
+
+def _interleave(shares: dict[tuple[int, int], float]) -> Ints:
+    """A cycle of about 64 recipes in these proportions, with each kind spread evenly round it."""
+    weights = np.array(list(shares.values()))
+    counts = np.maximum(np.round(64 * weights / weights.sum()), 1).astype(int)
+    places = [(np.arange(count) + row / len(counts)) / count for row, count in enumerate(counts)]
+    return np.repeat(list(shares), counts, axis=0)[np.argsort(np.concatenate(places), kind="stable")]

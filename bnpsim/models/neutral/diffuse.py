@@ -19,6 +19,7 @@ from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.neutral.pieces import Pieces, Stops
 from bnpsim.numerics import streams
 from bnpsim.numerics.jit import callee, compiled, inlined
+from bnpsim.numerics.search import count_below
 
 # Branches of a draw's key. The fixed jumps take 0, and block k takes _FIRST_BLOCK + k.
 _FINITE, _FIRST_BLOCK = 1, 2
@@ -106,15 +107,6 @@ def _range_of_c(pieces: Pieces, piece: int) -> tuple[float, float]:
     return math.exp(min(start, end)), math.exp(max(start, end))
 
 
-@callee
-def _last_below(values: Floats, low: int, high: int, target: float) -> int:
-    """The last index from `low` to `high` whose value is below the target, or `low`."""
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if values[middle] < target else (low, middle - 1)
-    return low
-
-
 @inlined
 def _add_finite_part(
     stream: Keys,
@@ -131,7 +123,7 @@ def _add_finite_part(
     piece = stop = 0
     total, mass = 0.0, streams.exponential(stream)
     while mass < bounds.mass_before[last_piece + 1] and stop < len(path):
-        piece = _last_below(bounds.mass_before, piece, last_piece, mass)
+        piece = count_below(bounds.mass_before, piece + 1, last_piece + 1, mass) - 1
         piece_mass = bounds.mass_before[piece + 1] - bounds.mass_before[piece]
         width = pieces.levels[piece + 1] - pieces.levels[piece]
         share = (mass - bounds.mass_before[piece]) / piece_mass
@@ -140,7 +132,7 @@ def _add_finite_part(
             path[stop] += total
             stop += 1
         c = math.exp(pieces.log_c[piece] + share * (pieces.log_c[piece + 1] - pieces.log_c[piece]))
-        cell = _last_below(pieces.cell_levels, pieces.first_cell[piece] - 1, pieces.last_cell[piece] - 1, level) + 1
+        cell = count_below(pieces.cell_levels, pieces.first_cell[piece], pieces.last_cell[piece], level)
         b = c + risk[cell]
         # Each kind keeps a proposal with the ratio of its intensity to that of its proposals.
         threshold = streams.uniform(stream) * piece_mass / width

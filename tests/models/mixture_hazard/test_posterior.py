@@ -136,10 +136,13 @@ def test_a_decay_that_would_overflow_matches_the_oracle():
     assert errors_in_standard_errors(draws, table["mean"].to_numpy(), table["sd"].to_numpy()).max() < BOUND
 
 
-def test_comb_moves_keep_the_posterior(monkeypatch):
+@pytest.mark.parametrize(
+    "moves", [{"comb_moves": 400, "comb_rounds": 0}, {"comb_moves": 0, "comb_rounds": 30}], ids=str
+)
+def test_comb_moves_keep_the_posterior(moves, monkeypatch):
     """With a short window, many large atoms and mostly comb moves, a fault in them would show."""
     usual = tuning.Tuner._effort
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=8, comb_moves=400))
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=8, **moves))
     crowded = bs.SurvivalData([*TIME, *[2.5] * 60], [*EVENT, *[0] * 60])
     assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
 

@@ -1,0 +1,184 @@
+"""A Gibbs step for the locations of all the teeth of a comb at once.
+
+Where one tooth's window closes and the next one's opens, a chance gap or crowd among the events can hold the comb
+a thousand times harder than anything nearby. A random step seldom finds such a place or leaves it. This one weighs
+every place in a stretch.
+
+The stretches are one period apart, and each one's heaviest atom is its tooth. A tooth may take any point of a
+lattice through its present location. Neither choice changes when the teeth move, so the step needs no correction.
+Let b be the other atoms' hazard. The log likelihood is a sum of two kinds of term:
+
+    alone:   log(1 + J_k / b),                             for each event under tooth k;
+    shared:  log(1 + J_k / (b + J_(k+1))) - log(1 + J_k / b),   for each event under both k and k + 1.
+
+So the teeth are a Markov chain, which is filtered forwards and sampled backwards.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnpsim.arrays import Floats
+from bnpsim.models.mixture_hazard import backend, step_likelihood
+from bnpsim.models.mixture_hazard.state import Records, State, Target, size_of, sort_atoms
+from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood
+from bnpsim.numerics.jit import callee, inlined
+from bnpsim.numerics.search import count_below
+from bnpsim.numerics.streams import below, uniform
+
+TOOTH = np.dtype([("slot", "i8"), ("jump", "f8"), ("first_point", "f8")])
+EDGE = np.dtype([("rank", "i8"), ("alone", "f8"), ("shared", "f8")])
+_OPENING, _CLOSING = range(2)
+_NO_HAZARD = 1e-100
+_NEGLIGIBLE = 37.0
+
+
+class Lattices(NamedTuple):
+    period: float
+    widths: Floats  # of a stretch; equally likely
+    highest_bar: float  # an atom is no tooth if its jump is below a random share of this
+    full_attention: float  # a comb is often passed over if no tooth explains this many events
+    teeth: Records
+    edges: Records  # (opening or closing, tooth, point): the terms above, summed over the events before this edge
+    log_weights: Floats  # (tooth, point), with the earlier teeth summed out
+
+
+@inlined
+def _log_sum(first: float, second: float) -> float:
+    high, gap = max(first, second), abs(first - second)
+    return high + math.log(1 + math.exp(-gap)) if gap < _NEGLIGIBLE else high
+
+
+@callee
+def _sum_to_edges(
+    likelihood: StepLikelihood, state: State, edges: Records, origin: int, jump: float, other: float
+) -> None:
+    """Fill in `alone` and `shared`, from the event of rank `origin` on. `other` is the neighbouring tooth's jump."""
+    atoms, outside = state.atoms, len(likelihood.event_times) - state.tally[0].members
+    rank = step_end = origin
+    alone = shared = alone_each = shared_each = 0.0
+    for point in range(len(edges)):
+        edge = edges[point]
+        while rank < edge.rank:
+            if rank == step_end:
+                started = count_below(atoms["opens"], 0, state.tally[0].atoms, rank + 1)
+                ended = count_below(atoms["closes"], 0, started, rank + 1)
+                step_end = min(atoms[started].opens, atoms[ended].closes, outside)
+                rest = max(step_likelihood.level_of(likelihood, atoms, ended, started, 0.0), _NO_HAZARD)
+                alone_each = math.log(1 + jump / rest)
+                shared_each = math.log(1 + jump / (rest + other)) - alone_each
+            events = min(step_end, edge.rank) - rank
+            alone, shared, rank = alone + events * alone_each, shared + events * shared_each, rank + events
+        edge.alone, edge.shared = alone, shared
+
+
+@callee
+def _weigh_teeth_singly(
+    target: Target, likelihood: StepLikelihood, lattices: Lattices, state: State, count: int, spacing: float
+) -> None:
+    teeth, probe, openings, closings = (
+        lattices.teeth,
+        state.scratch[0],
+        lattices.edges[_OPENING],
+        lattices.edges[_CLOSING],
+    )
+    for tooth in range(count):
+        probe.jump, probe.opens, probe.closes = teeth[tooth].jump, 0, 0
+        for point in range(lattices.log_weights.shape[1]):
+            placed = backend.place(target, likelihood, probe, teeth[tooth].first_point + point * spacing)
+            lattices.log_weights[tooth, point] = -probe.rate * probe.jump if placed and size_of(probe) > 1 else -np.inf
+            openings[tooth, point].rank, closings[tooth, point].rank = probe.opens, probe.closes
+    for tooth in range(count + 1):  # Each junction, and the two ends.
+        before, after = max(tooth - 1, 0), min(tooth, count - 1)
+        origin = openings[0, 0].rank if tooth == 0 else closings[before, 0].rank
+        if tooth < count:
+            origin = min(origin, openings[after, 0].rank)
+            _sum_to_edges(likelihood, state, openings[after], origin, teeth[after].jump, teeth[before].jump)
+        if tooth > 0:
+            _sum_to_edges(likelihood, state, closings[before], origin, teeth[before].jump, teeth[after].jump)
+    for tooth in range(count):
+        for point in range(lattices.log_weights.shape[1]):
+            lattices.log_weights[tooth, point] += closings[tooth, point].alone - openings[tooth, point].alone
+
+
+@callee
+def _filter(earlier: Floats, closings: Records, openings: Records, later: Floats) -> None:
+    """Sum the earlier tooth out of the later one's weights. The openings' `alone` is spent, and holds partial sums."""
+    points, source, total = len(later), 0, -np.inf
+    for point in range(points):
+        while source < points and closings[source].rank <= openings[point].rank:
+            total, source = _log_sum(total, earlier[source]), source + 1
+        openings[point].alone = total
+    source, total = points - 1, -np.inf
+    for point in range(points - 1, -1, -1):
+        while source >= 0 and closings[source].rank > openings[point].rank:
+            total, source = _log_sum(total, earlier[source] + closings[source].shared), source - 1
+        later[point] += _log_sum(openings[point].alone, total - openings[point].shared)
+
+
+@inlined
+def _draw_point(state: State, log_weights: Floats) -> int:
+    """This overwrites the weights with their running total."""
+    highest, total = -np.inf, 0.0
+    for point in range(len(log_weights)):
+        highest = max(highest, log_weights[point])
+    for point in range(len(log_weights)):
+        total += math.exp(log_weights[point] - highest) if log_weights[point] > highest - _NEGLIGIBLE else 0.0
+        log_weights[point] = total
+    return count_below(log_weights, 0, len(log_weights) - 1, uniform(state.stream) * total)
+
+
+@callee
+def _redraw_comb(
+    target: Target, likelihood: StepLikelihood, lattices: Lattices, state: State, count: int, spacing: float
+) -> None:
+    atoms, teeth, log_weights = state.atoms, lattices.teeth, lattices.log_weights
+    openings, closings = lattices.edges[_OPENING], lattices.edges[_CLOSING]
+    for tooth in range(count):
+        atoms[teeth[tooth].slot].jump = 0.0
+    step_likelihood.accept(likelihood, state, teeth[0].slot, state.tally[0].atoms)
+    _weigh_teeth_singly(target, likelihood, lattices, state, count, spacing)
+    for tooth in range(1, count):
+        _filter(log_weights[tooth - 1], closings[tooth - 1], openings[tooth], log_weights[tooth])
+    for tooth in range(count - 1, -1, -1):
+        point, atom = _draw_point(state, log_weights[tooth]), atoms[teeth[tooth].slot]
+        backend.place(target, likelihood, atom, teeth[tooth].first_point + point * spacing)
+        atom.jump = teeth[tooth].jump
+        for source in range(log_weights.shape[1] if tooth else 0):
+            if closings[tooth - 1, source].rank > openings[tooth, point].rank:
+                log_weights[tooth - 1, source] += closings[tooth - 1, source].shared - openings[tooth, point].shared
+    sort_atoms(state)
+    step_likelihood.accept(likelihood, state, 0, state.tally[0].atoms)
+
+
+@backend.for_steps_only
+@callee
+def redraw_combs(target: Target, likelihood: StepLikelihood, lattices: Lattices, state: State, rounds: int) -> None:
+    """Each round lays stretches at a random phase, and redraws each unbroken run of teeth in them."""
+    stream, atoms, teeth, probe = state.stream, state.atoms, lattices.teeth, state.scratch[0]
+    for _ in range(rounds):
+        width, bar = lattices.widths[below(stream, len(lattices.widths))], uniform(stream) * lattices.highest_bar
+        spacing, phase = width / lattices.log_weights.shape[1], uniform(stream) * lattices.period
+        slot, count, explained, last_stretch = 0, 0, 0.0, -np.inf
+        while True:
+            while slot < state.tally[0].atoms and not (
+                atoms[slot].jump > bar and (atoms[slot].location - phase) % lattices.period < width
+            ):
+                slot += 1
+            finished = slot == state.tally[0].atoms
+            stretch = np.inf if finished else (atoms[slot].location - phase) // lattices.period
+            if stretch > last_stretch + 1 or (stretch > last_stretch and count == len(teeth)):
+                if count > 1 and uniform(stream) * lattices.full_attention < explained:
+                    _redraw_comb(target, likelihood, lattices, state, count, spacing)
+                count, explained = 0, 0.0
+            if finished:
+                break
+            count += stretch > last_stretch
+            if stretch > last_stretch or atoms[slot].jump > teeth[count - 1].jump:
+                tooth, start = teeth[count - 1], phase + stretch * lattices.period
+                tooth.slot, tooth.jump = slot, atoms[slot].jump
+                tooth.first_point = start + (atoms[slot].location - start) % spacing
+                if step_likelihood.locate(likelihood, probe, start + width):
+                    explained = max(explained, probe.exposure * tooth.jump)
+            slot, last_stretch = slot + 1, stretch

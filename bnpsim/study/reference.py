@@ -29,9 +29,8 @@ class Comparison:
 def keep_reference(folder: Path, reference: Path, figures: Sequence[str]) -> list[Path]:
     """Replace the reference's tables, figures and provenance by those of a finished study."""
     read_json(folder / "provenance.json")
-    if (reference / "store").exists() or (
-        (reference / "tables").exists() and not (reference / "provenance.json").exists()
-    ):
+    occupied = any((reference / name).exists() for name in ("tables", "figures"))
+    if (reference / "store").exists() or (occupied and not (reference / "provenance.json").exists()):
         raise InputError(f"{reference} holds other files than a reference; choose another folder")
     files = {Path("provenance.json"): (folder / "provenance.json").read_bytes()}
     for path in sorted((folder / "tables").glob("*.csv")):

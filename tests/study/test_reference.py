@@ -51,7 +51,8 @@ def test_a_changed_verdict_is_a_difference(tmp_path, reference):
     assert found.differences == ["claims.csv: A limit: failed, not confirmed"]
 
 
-def test_a_folder_of_other_tables_is_not_overwritten(tmp_path):
-    (tmp_path / "mine" / "tables").mkdir(parents=True)
+@pytest.mark.parametrize("name", ["tables", "figures"])
+def test_a_folder_of_other_tables_or_figures_is_not_overwritten(tmp_path, name):
+    (tmp_path / "mine" / name).mkdir(parents=True)
     with pytest.raises(InputError, match="other files"):
         keep_reference(fake_run(tmp_path / "new", 0), tmp_path / "mine", [])

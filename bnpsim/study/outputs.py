@@ -1,6 +1,7 @@
 """Tables, figures and the report, each stamped with a hash of all that it was made from."""
 
 import json
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -59,21 +60,31 @@ def damaged_files(folder: Path, step: str, key: str) -> list[str] | None:
     found = _read_stamp(folder, step)
     if found["key"] != key or not found["whole"]:
         return None
+    return _changed(folder, found["files"])
+
+
+def _changed(folder: Path, sums: Mapping[str, str]) -> list[str]:
     return [
         name
-        for name, value in found["files"].items()
+        for name, value in sums.items()
         if not (folder / name).is_file() or checksum((folder / name).read_bytes()) != value
     ]
 
 
 def retire(folder: Path, current: Mapping[str, str]) -> None:
-    """Move to previous/ every output that is not stamped with its current key, so that none looks current."""
+    """Move to previous/ every output that is not stamped with its current key, so that none looks current.
+
+    A current output that has changed may hold a user's edits, so it is copied there before it is made again.
+    """
     for path in sorted(_stamp_path(folder, "").parent.glob("*.json")):
         found = _read_stamp(folder, path.stem)
-        if found["key"] is not None and found["key"] == current.get(path.stem):
-            continue
-        for name in found["files"]:
+        outdated = found["key"] is None or found["key"] != current.get(path.stem)
+        for name in found["files"] if outdated else _changed(folder, found["files"]):
             if (folder / name).is_file() and not name.startswith("store/"):
                 (folder / "previous" / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).replace(folder / "previous" / name)
-        path.unlink()
+                if outdated:
+                    (folder / name).replace(folder / "previous" / name)
+                else:
+                    shutil.copyfile(folder / name, folder / "previous" / name)
+        if outdated:
+            path.unlink()

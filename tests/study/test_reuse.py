@@ -175,6 +175,7 @@ def test_a_damaged_table_is_made_again_without_fits(unbroken, finished, tmp_path
     run = run_here(tmp_path, small_study())
     assert run.survey.fits == 0
     assert "growth.csv" in run.describe()[0]
+    assert (finished / "previous" / "tables" / "growth.csv").read_text() == "truth,"
     assert tables(finished) == tables(unbroken)
 
 

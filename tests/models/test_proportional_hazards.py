@@ -230,3 +230,12 @@ def test_the_summary_has_hazard_ratios():
 def test_refusals_name_their_cause(make, message):
     with pytest.raises(bs.InputError, match=message):
         make()
+
+
+def test_new_data_must_have_the_fitted_covariates_in_order():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["age", "dose"])
+    data = bs.SurvivalData(np.arange(1.0, 21), covariates=table)
+    posterior = bs.ProportionalHazards().fit(data, draws=250, seed=1)
+    assert posterior.log_likelihood(data[:3]).shape == (4, 250, 3)
+    with pytest.raises(bs.InputError, match="age, dose, not dose, age"):
+        posterior.log_likelihood(bs.SurvivalData(data.time, covariates=table[["dose", "age"]]))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnpsim.arrays import Floats
+from bnpsim.callables import call_on_array
 from bnpsim.errors import InputError, require_number, require_positive
 
 
@@ -58,10 +59,7 @@ class GeneralizedGamma:
     def gamma_at(self, x: Floats) -> Floats:
         if not callable(self.gamma):
             return np.full(np.shape(x), float(self.gamma))
-        try:
-            values = np.broadcast_to(np.asarray(self.gamma(x), dtype=float), np.shape(x))
-        except (TypeError, ValueError):  # written for one number at a time
-            values = np.vectorize(self.gamma, otypes=[float])(x)
+        values = call_on_array(self.gamma, x)
         faulty = ~(np.isfinite(values) & (values > 0))
         if faulty.any():
             raise InputError(f"gamma(x) must be positive and finite, but gamma({x[faulty][0]:g}) = {values[faulty][0]}")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnpsim.arrays import Floats
+from bnpsim.callables import call_on_array
 from bnpsim.errors import InputError
 from bnpsim.models.neutral.guess import as_guess
 from bnpsim.models.neutral.pieces import SMALLEST_CONCENTRATION, Knots, tabulate
@@ -41,10 +42,7 @@ class BetaProcess(NeutralToTheRight):
         if not callable(self.c):
             return np.full(len(times), float(self.c))
         with np.errstate(all="ignore"):
-            try:
-                values = np.broadcast_to(np.asarray(self.c(times), dtype=float), times.shape)
-            except (TypeError, ValueError):  # A function written for one number at a time.
-                values = np.array([self.c(time) for time in times.tolist()], dtype=float)
+            values = call_on_array(self.c, times)
         if not np.all(values >= 0):
             wrong = np.argmin(values >= 0)
             raise InputError(f"c must be positive at every time, but c({times[wrong]:g}) is {values[wrong]:g}")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bnpsim.arrays import Floats
+from bnpsim.callables import call_on_array
 from bnpsim.errors import InputError
 from bnpsim.truths.base import Truth, store_numbers
 from bnpsim.truths.tabulation import IntegratedHazard
@@ -35,20 +36,13 @@ class HazardFunction(Truth):
     def hazard(self, t: Floats) -> Floats:
         times = np.array(t, dtype=float).ravel()
         with np.errstate(all="ignore"):
-            rates = self._call(times)
+            rates = call_on_array(self.function, times)
         faulty = ~(np.isfinite(rates) & (rates >= 0)) & (times > 0)
         if faulty.any():
             raise InputError(
                 f"the hazard must be finite and not negative, but is {rates[faulty][0]} at t = {times[faulty][0]:.6g}"
             )
         return rates.reshape(np.shape(t))
-
-    def _call(self, times: Floats) -> Floats:
-        try:
-            return np.array(np.broadcast_to(self.function(times.copy()), times.shape), dtype=float)
-        except (TypeError, ValueError):
-            # Written for one time, with `math` or an `if`.
-            return np.array([self.function(time) for time in times], dtype=float).reshape(times.shape)
 
     def cumulative_hazard(self, t: Floats) -> Floats:
         return self._integral(np.asarray(t, dtype=float))

@@ -1,6 +1,8 @@
 """What the package raises, and the checks that parameters share."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -10,6 +12,15 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """Sampling reached its cap before the chains agreed."""
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Put `key` before the message of any mistake found inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
 
 
 def require_number(name: str, value: object) -> float:

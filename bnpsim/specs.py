@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from bnpsim import own_parts
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, under
 
 Spec = Mapping[str, Any]
 # The family of each parameter that is itself a part.
@@ -92,14 +92,12 @@ def _build_parameter(key: str, value: Any) -> Any:
         return tuple(value)
     if not isinstance(value, Mapping):
         return value
-    try:
+    with under(key):
         if own_parts.is_own(value):
             return _build_own(PART_FAMILIES.get(key), value)
         if key in _UNTYPED_PARTS:
             return _construct(getattr(import_module("bnpsim.measures"), _UNTYPED_PARTS[key]), value)
         return build(PART_FAMILIES[key], value) if key in PART_FAMILIES else value
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def describe(part: Any) -> Any:

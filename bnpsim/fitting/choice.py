@@ -8,7 +8,7 @@ import numpy as np
 
 from bnpsim import specs
 from bnpsim.data import SurvivalData
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, under
 from bnpsim.estimators import KaplanMeier, kaplan_meier
 
 _FEWEST_IN_A_LARGE_TIE = 10
@@ -46,10 +46,8 @@ def choose_model(name: str | None, kernel: str | None, settings: Sequence[str], 
             if not isinstance(place, dict):
                 raise InputError(f"--set gives both {parent} and {path}")
         place[key] = _value(value)
-    try:
+    with under("model"):
         return specs.build("models", _with_default_types(spec))
-    except InputError as error:
-        raise InputError(f"model: {error}") from None
 
 
 def _type_name(text: str) -> str:

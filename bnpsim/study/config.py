@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from bnpsim import experiments, own_parts, specs
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, under
 from bnpsim.experiments.contract import Catalogue, ExperimentSettings, Spec
 from bnpsim.study.combinations import expand
 from bnpsim.study.document import read_document
 from bnpsim.study.fingerprints import OwnFiles, find_module, read_own_files
-from bnpsim.study.settings import Execution, StudyFile, suggest, under, validate
+from bnpsim.study.settings import Execution, StudyFile, suggest, validate
 
 MAX_SUBJECTS = 1_000_000
 _FOLDER_NAME = re.compile(r"\w[\w .,()-]{0,79}")

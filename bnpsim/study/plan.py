@@ -8,13 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, under
 from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Key, Spec
 from bnpsim.files import write_atomically
 from bnpsim.study import fingerprints
 from bnpsim.study.config import MAX_SUBJECTS, Study
 from bnpsim.study.fingerprints import OwnFiles, code_behind, digest
-from bnpsim.study.settings import Execution, under
+from bnpsim.study.settings import Execution
 from bnpsim.study.store import FORMAT, read_json
 
 MAX_FITS = 2_000_000

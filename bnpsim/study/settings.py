@@ -2,8 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
@@ -71,12 +70,3 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     known = sorted(choices)
     close = difflib.get_close_matches(str(word).lower(), known, n=1)
     return f"; did you mean {close[0]}?" if close else f"; choose from {', '.join(known)}" if known else ""
-
-
-@contextmanager
-def under(key: str) -> Iterator[None]:
-    """Put `key` before the message of any mistake found inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bnpsim import datasets
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, under
 from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings
 from bnpsim.experiments.costs import fit_seconds
 from bnpsim.reading import file_digest
@@ -91,9 +91,7 @@ def _check(data: dict[str, Any], models: dict[str, Any], window: dict[str, Any])
     groups = list(read_groups(data).values())
     choose_window(groups, **window)
     for label, spec in models.items():
-        try:
+        with under(f"models: {label}"):
             for group in groups:
                 build("models", spec).check_data(group)
-        except InputError as error:
-            raise InputError(f"models: {label}: {error}") from None
     return sum(map(len, groups))

@@ -36,6 +36,20 @@ def require_positive(name: str, value: object) -> float:
     return number
 
 
+def require_non_negative(name: str, value: object) -> float:
+    number = require_number(name, value)
+    if number < 0:
+        raise InputError(f"{name} must not be negative, not {value!r}")
+    return number
+
+
+def require_probability(name: str, value: object) -> float:
+    number = require_number(name, value)
+    if not 0 < number < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}")
+    return number
+
+
 def require_count(name: str, value: object, most: int, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")

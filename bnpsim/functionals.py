@@ -12,7 +12,7 @@ import numpy as np
 from bnpsim.arrays import Floats
 from bnpsim.columns import listed
 from bnpsim.data import SurvivalData
-from bnpsim.errors import InputError, require_number, require_positive
+from bnpsim.errors import InputError, require_non_negative, require_positive, require_probability
 from bnpsim.estimators import KaplanMeier, kaplan_meier
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def restricted_mean(
     By the trapezoid rule. Its absolute error, averaged over the draws, is at most `tolerance` times the mean area
     under the curve or, if that is less, over it. That is the worst case: the error is usually far smaller.
     """
-    if require_positive("horizon", horizon) <= _require_start(start):
+    if require_positive("horizon", horizon) <= require_non_negative("start", start):
         raise InputError(f"the horizon, {horizon:g}, must come after the start, {start:g}")
     require_positive("tolerance", tolerance)
     grid = _Grid(posterior, start)
@@ -57,11 +57,10 @@ def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: fl
     times the spread of the crossings, both on the log scale. A crossing at an event time is exact. One that is more
     than 64 times as late as the last observation (or than 64, for a prior) is returned as infinite.
     """
-    if not 0 < require_number("p", p) < 1:
-        raise InputError(f"p must lie between 0 and 1, not {p!r}")
+    require_probability("p", p)
     require_positive("tolerance", tolerance)
     level = -np.log1p(-p)
-    grid = _Grid(posterior, _require_start(start))
+    grid = _Grid(posterior, require_non_negative("start", start))
     grid.add(quantile_grid(posterior, p, start, tolerance))
     last = grid.times[-1]
     while (grid.hazards[:, -1] < level).any() and grid.times[-1] < _FURTHEST_QUANTILE * last:
@@ -123,8 +122,7 @@ def simultaneous_band(values: Floats, level: float = 0.95) -> tuple[Floats, Floa
 
     `values` has time as its last axis. The band holds at those times, and needs many more draws than times.
     """
-    if not 0 < require_number("level", level) < 1:
-        raise InputError(f"level must lie between 0 and 1, not {level!r}")
+    require_probability("level", level)
     ordered = np.sort(values.reshape(-1, values.shape[-1]).T, axis=1)
     size = ordered.shape[1]
     # A draw's depth is how many order statistics can be cut from each side before it leaves the band.
@@ -190,12 +188,6 @@ def jump_times(posterior: "Posterior", after: float, until: float, most: int = _
     if len(times) > most:
         times = times[counts * most > counts.sum()]
     return np.union1d(np.nextafter(times, 0), times)
-
-
-def _require_start(start: float) -> float:
-    if require_number("start", start) < 0:
-        raise InputError(f"start must not be negative, not {start!r}")
-    return start
 
 
 class _Grid:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import InputError, require_number, require_positive
+from bnpsim.errors import InputError, require_non_negative, require_positive
 from bnpsim.kernels.base import StepKernel, Window, given
 from bnpsim.kernels.weibull_terms import fit_weibull_terms
 
@@ -33,8 +33,8 @@ class WeibullClock(StepKernel):
     def __post_init__(self) -> None:
         if self.memory is not None:
             require_positive("memory", self.memory)
-        if self.origin is not None and require_number("origin", self.origin) < 0:
-            raise InputError(f"origin must not be negative, not {self.origin!r}")
+        if self.origin is not None:
+            require_non_negative("origin", self.origin)
         if self.shapes is None and self.scales is None:
             return
         if not (np.ndim(self.shapes) == np.ndim(self.scales) == 1 and np.size(self.shapes) == np.size(self.scales) > 0):  # type: ignore[arg-type]

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnpsim.arrays import Floats
-from bnpsim.errors import InputError, require_number, require_positive
+from bnpsim.errors import require_non_negative, require_positive
 from bnpsim.truths.base import Truth
 
 
@@ -19,8 +19,7 @@ class Bathtub(Truth):
     def __post_init__(self) -> None:
         for name in ("early", "late", "scale"):
             require_positive(name, getattr(self, name))
-        if require_number("floor", self.floor) < 0:
-            raise InputError(f"floor must not be negative, not {self.floor!r}")
+        require_non_negative("floor", self.floor)
 
     def hazard(self, t: Floats) -> Floats:
         x = np.divide(t, self.scale)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 Spec = Mapping[str, Any]
 Key = str | int | float
+CHAINS = 4
 
 
 class ExperimentSettings(BaseModel):

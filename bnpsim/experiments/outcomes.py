@@ -8,12 +8,11 @@ import numpy as np
 
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
-from bnpsim.experiments.contract import Key, Spec, Streams
+from bnpsim.experiments.contract import CHAINS, Key, Spec, Streams
 from bnpsim.posterior import Posterior
 from bnpsim.specs import build
 
 Row = dict[str, Key]
-CHAINS = 4
 TAILS = (0.025, 0.975)
 
 

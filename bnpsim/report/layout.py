@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bnpsim.experiments.tables import COUNTS
+
 DOUBT_MARK = "\N{DAGGER}"
-_COUNTS = ["planned", "completed", "failed", "unconverged"]
 _ACROSS = ("horizon", "n")
 _MOST_ACROSS = 7
 _LABELS = ("truth", "model", "group", "versus", "check", "cell", "experiment")
@@ -29,7 +30,7 @@ def as_blocks(table: pd.DataFrame) -> list[Block]:
     """`table` holds text."""
     if table.empty:
         return []
-    if not {"metric", "estimate", "mcse", *_COUNTS} <= set(table.columns):
+    if not {"metric", "estimate", "mcse", *COUNTS} <= set(table.columns):
         return [plain_block(table)]
     return [_metric_block(str(metric), rows) for metric, rows in table.groupby("metric", sort=True)]
 
@@ -41,7 +42,7 @@ def plain_block(table: pd.DataFrame, title: str = "", note: str = "") -> Block:
 
 
 def _metric_block(metric: str, rows: pd.DataFrame) -> Block:
-    others = [name for name in rows if name not in ("metric", "estimate", "mcse", *_COUNTS) and any(rows[name] != "")]
+    others = [name for name in rows if name not in ("metric", "estimate", "mcse", *COUNTS) and any(rows[name] != "")]
     constant = [name for name in others if rows[name].nunique() == 1 and len(rows) > 1]
     keys = [
         name for name in others if name not in constant and rows.columns.get_loc(name) < rows.columns.get_loc("metric")
@@ -51,7 +52,7 @@ def _metric_block(metric: str, rows: pd.DataFrame) -> Block:
     planned = sorted(set(map(int, rows["planned"])))
     if planned[-1] > 1:
         notes.append(f"{' or '.join(f'{count:,}' for count in planned)} replicates")
-    values = [_value(row) for row in zip(*(rows[name] for name in ("estimate", "mcse", *_COUNTS)), strict=True)]
+    values = [_value(row) for row in zip(*(rows[name] for name in ("estimate", "mcse", *COUNTS)), strict=True)]
     if any(DOUBT_MARK in value for value in values):
         notes.append(f"{DOUBT_MARK} some replicates failed, did not converge or gave no value; [completed/planned]")
     across = next((name for name in _ACROSS if name in keys and rows[name].nunique() <= _MOST_ACROSS), None)

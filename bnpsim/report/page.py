@@ -6,13 +6,13 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bnpsim.experiments.tables import COUNTS
 from bnpsim.exports import in_words
 from bnpsim.report.contents import Contents
 from bnpsim.report.layout import plain_block
 from bnpsim.report.methods import CAVEAT, methods, total
 
 MOST_ROWS = 1000
-_COUNTS = ("planned", "completed", "failed", "unconverged")
 _HEADLINES = ("mass_outside", "variance_ratio", "coverage", "restricted_mean")
 _VERDICTS = ("failed", "corrected", "confirmed")
 # Figures are saved at 150 dots an inch, and their small type reads well at this size on a screen.
@@ -37,7 +37,7 @@ def render(contents: Contents) -> str:
         claims=sorted(claims, key=lambda claim: claim["verdict"] != "failed"),
         verdicts={name: sum(claim["verdict"] == name for claim in claims) for name in _VERDICTS},
         failures=plain_block(failures) if len(failures) else None,
-        totals={name: total(contents.provenance, name) for name in _COUNTS},
+        totals={name: total(contents.provenance, name) for name in COUNTS},
         methods=methods(contents.study, contents.provenance),
         caveat=CAVEAT,
         headlines=_HEADLINES,

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from bnpsim.experiments.tables import COUNTS
 from bnpsim.study.plan import Plan
 from bnpsim.study.rows import read_fits
 
-COUNTS = ["planned", "completed", "failed", "unconverged"]
 FAILURE_COLUMNS = ["experiment", "cell", "setting", "replicate", "status", "message"]
 FAILED_FITS_EXIT = 3
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
-from bnpsim.experiments.contract import Outcome, Spec, Streams
-from bnpsim.experiments.outcomes import CHAINS, metric_rows
+from bnpsim.experiments.contract import CHAINS, Outcome, Spec, Streams
+from bnpsim.experiments.outcomes import metric_rows
 from bnpsim.functionals import log_likelihood
 from bnpsim.posterior import Posterior
 from bnpsim.specs import build

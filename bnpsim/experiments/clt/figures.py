@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from bnpsim import plotting
+from bnpsim.experiments.charts import ERROR_BARS
 from bnpsim.experiments.clt.design import Settings
 from bnpsim.experiments.contract import Catalogue, Plot
 from bnpsim.theory import FUNCTIONALS
@@ -21,7 +22,6 @@ _ROWS_PER_PAGE = 6
 _PANEL = (2.45, 1.5)
 _EXACT: dict[str, Any] = {"color": plotting.GREY, "linewidth": 1.0, "zorder": 1}
 _HORIZON = "horizon $T$"
-_BARS = "Bars are 1.96 Monte Carlo standard errors."
 _NO_LIMIT = "Under the exponential kernel M and V have no Gaussian limit, and are standardized by exact prior moments."
 
 Setting = tuple[str, str]  # a truth and a model
@@ -76,7 +76,7 @@ def _variance_ratio(data: pd.DataFrame) -> Plot:
         axes.set(xscale="log", ylim=(0, max(1.3, axes.get_ylim()[1] * (1.15 if _lacks_limit(part) else 1))))
     caption = (
         "The variance of the draws over the variance that the limit theorem gives. Prior and posterior approach 1 "
-        f"alike; the grey line is the prior's exact ratio. Points are set slightly apart. {_BARS}"
+        f"alike; the grey line is the prior's exact ratio. Points are set slightly apart. {ERROR_BARS}"
     )
     return _finish(figure, _HORIZON, "variance ratio", caption, data, _lacks_limit(data))
 
@@ -91,7 +91,7 @@ def _variance(data: pd.DataFrame) -> Plot:
             plotting.with_errors(axes, cell["horizon"], cell["estimate"], cell["mcse"], **look | {"linestyle": ""})
         axes.set(xscale="log", yscale="log")
         axes.minorticks_off()
-    caption = f"The variance of the draws against the horizon, with the theorem's line. {_BARS}"
+    caption = f"The variance of the draws against the horizon, with the theorem's line. {ERROR_BARS}"
     return _finish(figure, _HORIZON, "variance", caption, data)
 
 
@@ -113,7 +113,7 @@ def _qq(data: pd.DataFrame) -> Plot:
     sizes = _sizes(data[data["standardized_by"] == "limit"])
     caption = (
         f"Quantiles of the draws given n = {sizes} observations, standardized by the theorem's constants, against "
-        f"the normal's. Points beyond the axes are left out. {_BARS}"
+        f"the normal's. Points beyond the axes are left out. {ERROR_BARS}"
     )
     lacking = (data["standardized_by"] == "exact").any()
     return _finish(figure, "normal quantile", "quantile of $z$", caption, data, bool(lacking))
@@ -175,7 +175,7 @@ def _printed(data: pd.DataFrame) -> Plot:
             axes.set_ylim(0, max(1.3, axes.get_ylim()[1]))
     caption = (
         f"The simulated mean and variance of H(T) at n = {_sizes(data)}, over the values that the linear theorems "
-        f"give with the slides' printed constants and with the corrected ones. The right ones tend to 1. {_BARS}"
+        f"give with the slides' printed constants and with the corrected ones. The right ones tend to 1. {ERROR_BARS}"
     )
     return _finish(figure, _HORIZON, "simulated / stated", caption, data)
 

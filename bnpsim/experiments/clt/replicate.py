@@ -7,9 +7,9 @@ from scipy.special import ndtr
 
 from bnpsim import theory
 from bnpsim.arrays import Floats
-from bnpsim.experiments.contract import Outcome, Spec, Streams
+from bnpsim.experiments.contract import CHAINS, Outcome, Spec, Streams
 from bnpsim.experiments.draw_statistics import Estimate, Sample, exponents
-from bnpsim.experiments.outcomes import CHAINS, Row
+from bnpsim.experiments.outcomes import Row
 from bnpsim.experiments.samples import survival_data
 from bnpsim.specs import build
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bnpsim.errors import InputError
-from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Spec
+from bnpsim.experiments.contract import CHAINS, Catalogue, Cell, ExperimentSettings, Spec
 from bnpsim.experiments.costs import fit_seconds
 from bnpsim.experiments.settings import Censorings, Names, SimulationSettings, Sizes, labelled_models
 
@@ -70,7 +70,7 @@ def _cells(block: Block, settings: Settings, catalogue: Catalogue) -> Iterator[C
             data = {"truth": truth, "n": n, "censoring": censoring.spec}
             fit = {**method, "data": data, "quantiles": settings.quantiles, "cells": grid_cells(n, settings.epsilon)}
             keys = {"truth": name, "model": label, "n": n, **censoring_keys}
-            seconds = fit_seconds(method.get("model"), n, 4 * settings.draws)
+            seconds = fit_seconds(method.get("model"), n, CHAINS * settings.draws)
             yield Cell(keys, data, fit, settings.replicates, seconds, n)
 
 

@@ -3,7 +3,7 @@
 from itertools import product
 
 from bnpsim.errors import InputError
-from bnpsim.experiments.contract import Catalogue, Cell, Spec
+from bnpsim.experiments.contract import CHAINS, Catalogue, Cell, Spec
 from bnpsim.experiments.costs import fit_seconds
 from bnpsim.experiments.settings import SimulationSettings, labelled_models
 
@@ -29,6 +29,6 @@ def plan(settings: Settings, catalogue: Catalogue) -> list[Cell]:
         truth, method = catalogue.truths[name], methods[label]
         data = {"truth": truth, "n": n, "censoring": censoring.spec}
         keys = {"truth": name, "model": label, "n": n, **censoring.keys_for(truth)}
-        seconds = fit_seconds(method.get("model"), n, 4 * settings.draws)
+        seconds = fit_seconds(method.get("model"), n, CHAINS * settings.draws)
         cells.append(Cell(keys, data, {**method, "data": data}, settings.replicates, seconds, n))
     return cells

@@ -6,11 +6,10 @@ from pydantic import Field
 
 from bnpsim import datasets
 from bnpsim.errors import InputError, under
-from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings
+from bnpsim.experiments.contract import CHAINS, Catalogue, Cell, ExperimentSettings
 from bnpsim.experiments.costs import fit_seconds
 from bnpsim.reading import file_digest
 
-CHAINS = 4
 # What `read_data` takes, besides the file.
 _READING = ("time", "event", "event_value", "entry", "group", "covariates")
 _READING_OPTIONS = ("drop_incomplete", "drop_invalid", "decimal", "sheet", "encoding")

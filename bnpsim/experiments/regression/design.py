@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bnpsim.errors import InputError
-from bnpsim.experiments.contract import Catalogue, Cell, Spec
+from bnpsim.experiments.contract import CHAINS, Catalogue, Cell, Spec
 from bnpsim.experiments.costs import fit_seconds
 from bnpsim.experiments.settings import Replicates, SimulationSettings, labelled_models
 
@@ -41,6 +41,6 @@ def plan(settings: Settings, catalogue: Catalogue) -> list[Cell]:
         data["coefficients"] = settings.coefficients
         for label, method in methods.items():
             keys = {"truth": name, "model": label, "n": n, **censoring.keys_for(truth), "rounding": rounding}
-            seconds = fit_seconds(method.get("model"), n, 4 * settings.draws)
+            seconds = fit_seconds(method.get("model"), n, CHAINS * settings.draws)
             cells.append(Cell(keys, data, {**method, "data": data}, settings.replicates, seconds, n))
     return cells

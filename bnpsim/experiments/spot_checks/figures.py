@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 
 from bnpsim import plotting
+from bnpsim.experiments.charts import ERROR_BARS
 from bnpsim.experiments.contract import Catalogue, Plot
 from bnpsim.experiments.spot_checks.design import Settings
 
 METRICS = ()
-_BARS = "Bars are 1.96 Monte Carlo standard errors."
 # For each check that follows a trend: its axes, and its caption.
 _TRENDS: dict[str, tuple[dict, str]] = {
     "short_time": (
@@ -48,7 +48,7 @@ def _trend(data: pd.DataFrame, axis_settings: dict, caption: str) -> Plot:
         axes.axhline(bound, label="the claim's bound at the largest n", **plotting.THEORY)
     axes.set(xscale="log", **axis_settings)
     plotting.legend(figure)
-    return Plot(figure, f"{caption} {_BARS}", data)
+    return Plot(figure, f"{caption} {ERROR_BARS}", data)
 
 
 def _agreement(data: pd.DataFrame) -> Plot:

@@ -8,7 +8,8 @@ import numpy as np
 from bnpsim import kernels, theory
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
-from bnpsim.experiments.outcomes import CHAINS, Row
+from bnpsim.experiments.contract import CHAINS
+from bnpsim.experiments.outcomes import Row
 from bnpsim.experiments.spot_checks.measurement import POSITIVE, at_least, at_most, mean, share, value
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard import MixtureHazard

@@ -47,9 +47,9 @@ class Censoring:
         return {"time": np.minimum(lifetimes, ends), "event": lifetimes <= ends}
 
 
-def typical_lifetimes(truth: Truth, count: int = _TYPICAL) -> Floats:
+def typical_lifetimes(truth: Truth) -> Floats:
     """Equally likely lifetimes that stand for the distribution."""
-    return truth.quantile((np.arange(count) + 0.5) / count)
+    return truth.quantile((np.arange(_TYPICAL) + 0.5) / _TYPICAL)
 
 
 def tune_censoring(spec: Mapping[str, Any] | None, lifetimes: Floats) -> Censoring:

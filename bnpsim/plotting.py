@@ -96,7 +96,7 @@ def label(figure: "Figure", x: str, y: str) -> None:
         axes.set_ylabel(y if index % columns == 0 else "")
 
 
-def legend(figure: "Figure", columns: int | None = None) -> None:
+def legend(figure: "Figure") -> None:
     """One legend below all panels, with each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -106,10 +106,8 @@ def legend(figure: "Figure", columns: int | None = None) -> None:
         # Inches for each entry, widest first, so that any choice of columns fits.
         widths = np.sort([0.55 + 0.06 * len(text) for text in entries])[::-1]
         rows = math.ceil(len(entries) / max(1, int(np.sum(widths.cumsum() < figure.get_figwidth()))))
-        fitting = math.ceil(len(entries) / rows)
-        figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns or fitting, fontsize=8, frameon=False
-        )
+        columns = math.ceil(len(entries) / rows)
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
 
 
 def with_errors(axes: "Axes", x: ArrayLike, estimate: ArrayLike, mcse: ArrayLike, **look: Any) -> None:

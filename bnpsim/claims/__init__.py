@@ -4,7 +4,6 @@ Simulation supports a limit theorem. It does not prove it.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -16,13 +15,13 @@ CLAIMS = (*consistency.CLAIMS, *limits.CLAIMS, *spot_checks.CLAIMS, *calibration
 COLUMNS = ["claim", "source", "experiment", "evidence", "verdict", "rule", "id", "comparisons"]
 
 
-def evaluate(results: Mapping[str, tuple[str, Any, Mapping[str, pd.DataFrame]]], catalogue: Catalogue) -> pd.DataFrame:
-    """A row for each claim that some experiment can test. `results` maps a name to its type, settings and tables."""
+def evaluate(results: Mapping[str, tuple[str, Mapping[str, pd.DataFrame]]], catalogue: Catalogue) -> pd.DataFrame:
+    """A row for each claim that some experiment can test. `results` maps a name to its type and tables."""
     rows = []
     for claim in CLAIMS:
         found = {
             name: list(claim.compare(Result(tables, catalogue)))
-            for name, (kind, _, tables) in sorted(results.items())
+            for name, (kind, tables) in sorted(results.items())
             if kind == claim.experiment_type
         }
         comparisons = [comparison for some in found.values() for comparison in some]

@@ -1,4 +1,4 @@
-"""Simulated data sets, and fits to them."""
+"""Simulated data sets, and the truths and censoring behind them."""
 
 import json
 import math

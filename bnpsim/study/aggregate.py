@@ -36,7 +36,7 @@ def aggregate(plan: Plan, folder: Path) -> list[Path]:
         "tables/failures.csv": status.failures.assign(replay=commands),
         "store/cells.csv": pd.DataFrame(cells, dtype=object),
     }
-    results = {name: (plan.kind(name), plan.settings(name), read_tables(folder, name)) for name in plan.cells}
+    results = {name: (plan.kind(name), read_tables(folder, name)) for name in plan.cells}
     tables["tables/claims.csv"] = evaluate(results, plan.catalogue)
     documents = {"study.json": plan.study, "provenance.json": _provenance(plan, status.counts)}
     for path, table in tables.items():

@@ -13,7 +13,7 @@ def verdicts(folder, model, truth="rising", **settings):
     experiment = {"type": "consistency", "truths": [truth], "models": ["m"], "replicates": 10, "draws": 25}
     experiment |= {"n": [10, 500], "epsilon": [0.2]} | settings
     result = SmallRun(folder, experiment, truths=TRUTHS, models={"m": model})
-    claims = evaluate({"e": ("consistency", None, result.tables)}, result.plan.catalogue)
+    claims = evaluate({"e": ("consistency", result.tables)}, result.plan.catalogue)
     return dict(zip(claims["id"], claims["verdict"], strict=True))
 
 

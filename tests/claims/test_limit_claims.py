@@ -18,7 +18,7 @@ def run(folder, kernel=None, **settings):
 
 def verdicts(result, **tables):
     changed = result.tables | {suffix.removeprefix("main"): table for suffix, table in tables.items()}
-    claims = evaluate({"e": ("clt", None, changed)}, result.plan.catalogue)
+    claims = evaluate({"e": ("clt", changed)}, result.plan.catalogue)
     return dict(zip(claims["id"], claims["verdict"], strict=True))
 
 

@@ -28,7 +28,7 @@ MODELS = {
 def calibrate(folder, names, **settings):
     experiment = {"type": "calibration", "models": names, "n": [11], "replicates": 100} | settings
     result = SmallRun(folder, experiment, models={name: MODELS[name] for name in names})
-    claims = evaluate({"e": ("calibration", None, result.tables)}, result.plan.catalogue)
+    claims = evaluate({"e": ("calibration", result.tables)}, result.plan.catalogue)
     return result, list(claims["verdict"])
 
 

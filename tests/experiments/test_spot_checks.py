@@ -15,7 +15,7 @@ MISPRINTED = {
 
 
 def verdicts(result):
-    claims = evaluate({"e": ("spot_checks", None, result.tables)}, result.plan.catalogue)
+    claims = evaluate({"e": ("spot_checks", result.tables)}, result.plan.catalogue)
     return dict(zip(claims["id"], claims["verdict"], strict=True))
 
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import arviz_stats
 import h5netcdf
@@ -90,3 +91,14 @@ def test_arviz_reads_the_file_and_leave_one_out_matches_a_refit(tmp_path):
     assert float(posterior.loo().elpd_i[7]) == pytest.approx(np.log(density["mean"]), abs=4 * np.sqrt(2) * error)
     in_sample = special.logsumexp(posterior.log_likelihood().values, axis=(0, 1), b=1 / 2000).sum()
     assert posterior.loo().elpd < in_sample
+
+
+FORMAT_1 = Path(__file__).parent / "stored" / "format1"
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.nc")), ids=lambda path: path.stem)
+def test_a_file_of_format_1_still_gives_the_curves_that_it_gave_when_saved(path):
+    """Most of a draw is replayed from its key, so any change to the order of the random numbers would show here."""
+    saved = json.loads((FORMAT_1 / "cumulative_hazards.json").read_text())[path.stem]
+    subject = {"x": 1} if path.stem == "regression" else None
+    np.testing.assert_allclose(bs.load(path).cumulative_hazard([0.15, 0.9, 2, 7], subject)[0], saved, rtol=1e-9)

@@ -85,27 +85,32 @@ _NORMAL_WIDTH, _NORMAL_HEIGHT = _ziggurat(
 
 
 @inlined
-def _under_the_next_layer(stream: Keys, widths: Floats) -> float:
-    """A point that needs no test, signed by a spare bit. Once in a hundred it is 0, and the stream is put back."""
+def _under_the_next_layer(stream: Keys, widths: Floats) -> tuple[bool, float, np.uint64]:
+    """Whether a point needs no test, the point, and its bits. Once in a hundred it does, and the stream is put back."""
     bits = _bits(stream)
     layer = bits & np.uint64(_LAYERS - 1)
     x = _open_unit(bits) * widths[layer]
     if x < widths[layer + np.uint64(1)]:
-        return x * (1.0 - 2.0 * float(np.int64((bits >> np.uint64(8)) & np.uint64(1))))
+        return True, x, bits
     stream[0] -= _INCREMENT
-    return 0.0
+    return False, x, bits
+
+
+@inlined
+def _sign(bits: np.uint64) -> float:
+    return 1.0 - 2.0 * float(np.int64((bits >> np.uint64(8)) & np.uint64(1)))
 
 
 @inlined
 def exponential(stream: Keys) -> float:
-    x = _under_the_next_layer(stream, _EXPONENTIAL_WIDTH)
-    return abs(x) if x else _tested_exponential(stream)
+    sure, x, _ = _under_the_next_layer(stream, _EXPONENTIAL_WIDTH)
+    return x if sure else _tested_exponential(stream)
 
 
 @inlined
 def normal(stream: Keys) -> float:
-    x = _under_the_next_layer(stream, _NORMAL_WIDTH)
-    return x if x else _tested_normal(stream)
+    sure, x, bits = _under_the_next_layer(stream, _NORMAL_WIDTH)
+    return x * _sign(bits) if sure else _tested_normal(stream)
 
 
 @callee
@@ -128,8 +133,7 @@ def _tested_normal(stream: Keys) -> float:
     while True:
         bits = _bits(stream)
         layer = np.int64(bits & np.uint64(_LAYERS - 1))
-        sign = 1.0 - 2.0 * float(np.int64((bits >> np.uint64(8)) & np.uint64(1)))
-        x = _open_unit(bits) * _NORMAL_WIDTH[layer]
+        sign, x = _sign(bits), _open_unit(bits) * _NORMAL_WIDTH[layer]
         if x < _NORMAL_WIDTH[layer + 1]:
             return sign * x
         while layer == 0:

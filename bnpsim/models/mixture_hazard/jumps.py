@@ -63,12 +63,12 @@ def draw_size(strips: Strips, stream: Keys, used: float) -> float:
     """The size of one point in the first `used` strips, or 0 if it is thinned away."""
     # The leading bits of one uniform place the point, and the trailing ones give its height.
     position = uniform(stream) * used
-    strip, height = int(position), position * 2.0**20 - int(position * 2.0**20)
+    strip, height = np.uint64(np.int64(position)), position * 2.0**20 - np.floor(position * 2.0**20)
     floor = strips.floors[strip]
     if strip == 0:
         size = floor + exponential(stream)
         return size if height < (floor / size) ** (1 + strips.sigma) else 0.0
-    size = floor + (position - strip) * (strips.floors[strip - 1] - floor)
+    size = floor + (position - np.floor(position)) * (strips.floors[strip - np.uint64(1)] - floor)
     if height < strips.surely_under[strip] or height < (floor / size) ** (1 + strips.sigma) * math.exp(floor - size):
         return size
     return 0.0

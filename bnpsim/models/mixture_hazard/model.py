@@ -74,7 +74,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         times = self._monitored_times(data)
         most_thinning = min(MAX_THINNING, MAX_MOVES // (sampler.moves_per_iteration * iterations))
         posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, most_thinning)
-        return replace(posterior, convergence=convergence, notes=self._notes(data))
+        return posterior.with_verdict(convergence, self._notes(data))
 
     def _sample_prior(self, draws: int, chains: int, rng: np.random.Generator) -> MixtureHazardPosterior:
         assert self.measure is not None

@@ -1,7 +1,8 @@
 """Draws of a mixture hazard."""
 
+from copy import copy
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import xarray as xr
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from bnpsim.arrays import Floats
 from bnpsim.errors import InputError
 from bnpsim.kernels import StepKernel
+from bnpsim.mcmc import Convergence
 from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.grid import Grid
 from bnpsim.models.mixture_hazard.remainder import CELL, Draws
@@ -44,6 +46,12 @@ class MixtureHazardPosterior(Posterior):
         if not isinstance(self.model.measure.mass, GammaPrior):
             return {}
         return {"mass": xr.DataArray(self.arrays["mass"].reshape(self.chains, self.draws), dims=("chain", "draw"))}
+
+    def with_verdict(self, convergence: Convergence, notes: tuple[str, ...]) -> Self:
+        """A copy that keeps what judging the draws has worked out, since curves are usually asked for next."""
+        judged = copy(self)
+        judged.__dict__.update(convergence=convergence, notes=notes)
+        return judged
 
     def _hazard(self, times: Floats) -> Floats:
         return self._path(0, times)

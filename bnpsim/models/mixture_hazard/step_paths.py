@@ -5,6 +5,7 @@ atoms' edges, so each stretch has a closed form.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,25 @@ from bnpsim.models.mixture_hazard.remainder import Cells, Draws, dust_density, p
 from bnpsim.models.mixture_hazard.state import Records, Threshold
 from bnpsim.models.mixture_hazard.step_terrain import CELL_TOLERANCE
 from bnpsim.models.mixture_hazard.subdivision import subdivide
-from bnpsim.numerics.jit import compiled, inlined
+from bnpsim.numerics import elementary
+from bnpsim.numerics.jit import callee, compiled, inlined
+from bnpsim.numerics.search import select
 from bnpsim.numerics.streams import exponential, reopen
 
 MAX_JUMPS_PER_PATH = 40_000_000
 _JUMPS_BETWEEN_INTERRUPTS = 100_000_000
-# From its location on, the dust has this density.
-_NODE = np.dtype([("location", "f8"), ("jump", "f8"), ("density", "f8")])
+_NEXT = np.uint64(1)
+_SIGNS = np.array([-1.0, 1.0])
+
+
+class _Nodes(NamedTuple):
+    """One draw's atoms and changes of density, in order."""
+
+    locations: Floats
+    jumps: Floats
+    densities: Floats  # of the dust, from this node on
+    kept: Floats  # the share of h that outlasts the decay since the node before
+    ends: Floats  # the location whose window opens as this one closes
 
 
 def step_paths(
@@ -43,7 +56,7 @@ def step_paths(
             f"a path to time {times[-1]:g} has about {expected:.2g} jumps, past the limit of {MAX_JUMPS_PER_PATH:,}"
         )
     room = int(expected + 12 * math.sqrt(expected)) + 100 + int(plan["parts"].sum()) + np.diff(draws.starts).max()
-    nodes, paths = np.empty(room, _NODE), np.empty((2 + squares, len(draws.keys), len(times)))
+    nodes, paths = _Nodes(*np.empty((5, room))), np.empty((2 + squares, len(draws.keys), len(times)))
     block = 1 + _JUMPS_BETWEEN_INTERRUPTS // room
     for first in range(0, len(draws.keys), block):
         last = min(len(draws.keys), first + block)
@@ -78,7 +91,7 @@ def _sweep_draws(
     strips: Strips,
     draws: Draws,
     times: Floats,
-    nodes: Records,
+    nodes: _Nodes,
     paths: Floats,
     first: int,
     last: int,
@@ -86,51 +99,54 @@ def _sweep_draws(
     stream = np.empty(1, np.uint64)
     for draw in range(first, last):
         reopen(stream, draws.keys[draw], 0)
-        _lay_out(plan, strips, draws, draw, stream, times[-1] + window.lead, nodes)
+        count = _lay_out(plan, strips, draws, draw, stream, times[-1] + window.lead, nodes)
+        for node in range(1, count if window.decay else 0):
+            nodes.kept[node] = elementary.exp(window.decay * (nodes.locations[node - 1] - nodes.locations[node]))
+        for node in range(count + 1 if window.lag < np.inf else 0):
+            nodes.ends[node] = nodes.locations[node] + (window.lead + window.lag)
         _sweep(window, nodes, times, paths, draw)
 
 
 @inlined
-def _put(nodes: Records, count: int, location: float, jump: float, density: float) -> int:
-    nodes[count].location, nodes[count].jump, nodes[count].density = location, jump, density
-    return count + 1
+def _put(nodes: _Nodes, count: np.uint64, location: float, jump: float, density: float) -> np.uint64:
+    nodes.locations[count], nodes.jumps[count], nodes.densities[count] = location, jump, density
+    return count + _NEXT
 
 
-@inlined
-def _lay_out(
-    plan: Records, strips: Strips, draws: Draws, draw: int, stream: Keys, reach: float, nodes: Records
-) -> None:
-    """List the draw's atoms and its changes of density up to `reach`, in order, and end the list at infinity."""
-    mass, atom, count = draws.mass[draw], draws.starts[draw], 0
-    until_arrival = exponential(stream)
+@callee
+def _lay_out(plan: Records, strips: Strips, draws: Draws, draw: int, stream: Keys, reach: float, nodes: _Nodes) -> int:
+    """List the draw's nodes up to `reach`, and return how many there are. Empty ones stand at 0 and at infinity."""
+    mass, atom, last_atom = draws.mass[draw], draws.starts[draw], draws.starts[draw + 1]
+    count, until_arrival = _put(nodes, np.uint64(0), 0.0, 0.0, 0.0), exponential(stream)
     for index in range(len(plan)):
         cell = plan[index]
         if cell.start > reach:
             break
         width, spacing, unit = cell.end - cell.start, 1 / (mass * cell.arrivals), 1 / cell.rate
         pooled = draws.pooled[draw, index] / width if index < draws.pooled.shape[1] else 0.0
-        location = cell.start
+        location, used, largest = cell.start, cell.strips, cell.largest
         for parts_left in range(int(cell.parts) - 1, -1, -1):
             end = min(cell.end - width * parts_left / cell.parts if parts_left else cell.end, reach)
             density = pooled + dust_density(cell, stream, mass)
             count = _put(nodes, count, location, 0.0, density)
             while True:
-                arrival = location + until_arrival * spacing
-                while atom < draws.starts[draw + 1] and draws.locations[atom] < min(arrival, end):
-                    count = _put(nodes, count, draws.locations[atom], draws.jumps[atom], density)
-                    atom += 1
-                if not arrival < end:
+                pause = min(draws.locations[atom], end) if atom < last_atom else end
+                while location + until_arrival * spacing < pause:
+                    location += until_arrival * spacing
+                    jump = draw_size(strips, stream, used) * unit
+                    count = _put(nodes, count, location, jump if jump <= largest else 0.0, density)
+                    until_arrival = exponential(stream)
+                if pause == end:
                     break
-                jump = draw_size(strips, stream, cell.strips) * unit
-                count = _put(nodes, count, arrival, jump if jump <= cell.largest else 0.0, density)
-                location, until_arrival = arrival, exponential(stream)
+                count, atom = _put(nodes, count, pause, draws.jumps[atom], density), atom + 1
             location, until_arrival = end, until_arrival - (end - location) * mass * cell.arrivals
     _put(nodes, count, np.inf, 0.0, 0.0)
+    return int(count)
 
 
 @inlined
-def _stretch(level: float, inflow: float, decay: float, length: float) -> tuple[float, float, float]:
-    """The level at the end, its integral, and the integral of its square."""
+def _stretch(level: float, inflow: float, decay: float, length: float, kept: float) -> tuple[float, float, float]:
+    """The level at the end, its integral, and the integral of its square. `kept` is exp(-decay * length)."""
     if decay == 0:
         rise = inflow * length
         return level + rise, length * (level + rise / 2), length * (level * (level + rise) + rise * rise * (1 / 3))
@@ -141,7 +157,7 @@ def _stretch(level: float, inflow: float, decay: float, length: float) -> tuple[
         end = level + rise * (1 - scaled / 2 * (1 - scaled * (1 / 3)))
         sixth = length * (1 / 6)
         return end, sixth * (level + 4 * middle + end), sixth * (level**2 + 4 * middle**2 + end**2)
-    memory, kept = 1 / decay, math.exp(-scaled)
+    memory = 1 / decay
     resting = inflow * memory
     excess = level - resting
     area = excess * (1 - kept) * memory
@@ -149,29 +165,36 @@ def _stretch(level: float, inflow: float, decay: float, length: float) -> tuple[
     return resting + excess * kept, resting * length + area, squares
 
 
-@inlined
-def _sweep(window: Window, nodes: Records, times: Floats, paths: Floats, draw: int) -> None:
+@callee
+def _sweep(window: Window, nodes: _Nodes, times: Floats, paths: Floats, draw: int) -> None:
+    """The first of the times is where the integrals start."""
     height, decay, lead, lag = window
-    opened = closed = 0
-    now = -lead
+    locations, jumps, densities, kept, ends = nodes
+    opened = closed = _NEXT
+    opening, now = locations[1] - lead, -lead
     level = entering = leaving = area = squares = 0.0
-    # The first of the times is where the integrals start.
     for index in range(-1, len(times) - 1):
         time = times[index + 1]
-        while True:
-            opening, closing = nodes[opened].location - lead, nodes[closed].location + lag
-            edge = min(opening, closing, time)
-            level, more_area, more_squares = _stretch(level, entering - leaving, decay, edge - now)
+        while lag == np.inf and opening < time:
+            level, more_area, more_squares = _stretch(level, entering, decay, opening - now, kept[opened])
+            now, area, squares = opening, area + more_area, squares + more_squares
+            level, entering, opened = level + jumps[opened], densities[opened], opened + _NEXT
+            opening = locations[opened] - lead
+        # A window that closes does not decay. Which edge is next is a coin toss, so nothing branches on it.
+        while lag < np.inf and min(locations[opened], ends[closed]) - lead < time:
+            edge = min(locations[opened], ends[closed]) - lead
+            level, more_area, more_squares = _stretch(level, entering - leaving, 0.0, edge - now, 1.0)
             now, area, squares = edge, area + more_area, squares + more_squares
-            if edge == time:
-                break
-            if opening <= closing:
-                level, entering, opened = level + nodes[opened].jump, nodes[opened].density, opened + 1
-            else:
-                level, leaving, closed = max(level - nodes[closed].jump, 0.0), nodes[closed].density, closed + 1
+            # Positive floats are in the order of their bits, which are quicker to compare.
+            opens = np.uint64(elementary.to_bits(locations[opened]) <= elementary.to_bits(ends[closed]))
+            level = max(level + _SIGNS[opens] * jumps[select(opens == _NEXT, opened, closed)], 0.0)
+            opened, closed = opened + opens, closed + _NEXT - opens
+            entering, leaving = densities[opened - _NEXT], densities[closed - _NEXT]
+        since = time - now
+        last, more_area, more_squares = _stretch(level, entering - leaving, decay, since, math.exp(-decay * since))
         if index < 0:
-            area = squares = 0.0
+            now, level, area, squares, kept[opened] = time, last, 0.0, 0.0, math.exp(-decay * (opening - time))
             continue
-        paths[0, draw, index], paths[1, draw, index] = height * max(level, 0.0), height * area
+        paths[0, draw, index], paths[1, draw, index] = height * max(last, 0.0), height * (area + more_area)
         if len(paths) > 2:
-            paths[2, draw, index] = height**2 * squares
+            paths[2, draw, index] = height**2 * (squares + more_squares)

@@ -213,14 +213,29 @@ def _read_tree(
         while rest > _NEGLIGIBLE * (path[lowest] if lowest < end else reached):
             while unsettled > lowest + 8 and rest <= _NEGLIGIBLE * path[unsettled - 1]:
                 unsettled -= 1
-            kept = _power_of_uniform(stream, shape * width)
-            jump, place = size_of(rest * (1 - kept), bounded), (leaf + streams.uniform(stream)) * width
+            # Four at a time, to spread the loop's cost. Any that come after the last that counts change nothing.
+            a, a_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
+            b, b_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
+            c, c_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
+            d, d_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
             for stop in range(np.uint64(lowest), np.uint64(unsettled)):
-                path[stop] += jump * (place <= position[stop])
-            rest, reached = rest * kept, reached + jump
+                at = position[stop]
+                path[stop] = (
+                    path[stop] + a * (a_place <= at) + b * (b_place <= at) + c * (c_place <= at) + d * (d_place <= at)
+                )
+            reached = reached + a + b + c + d
         for stop in range(first, end):
             path[stop] = min(path[stop], high)
         first = end
+
+
+@inlined
+def _break_stick(
+    stream: Keys, shape: float, rest: float, bounded: bool, leaf: int, width: float
+) -> tuple[float, float, float]:
+    """The next jump of a leaf, its position, and the mass that is then left."""
+    kept = _power_of_uniform(stream, shape)
+    return size_of(rest * (1 - kept), bounded), (leaf + streams.uniform(stream)) * width, rest * kept
 
 
 @inlined

@@ -169,6 +169,25 @@ class SurvivalData:
             raise InputError(f"covariates must be one subject's finite values of {listed(names)}, not {covariates!r}")
         return row
 
+    def subject_from(self, other: "SurvivalData", row: Floats) -> Any:
+        """A row of another data set's `covariate_matrix`, in a form that `encode` reads rightly."""
+        ours, theirs = self.design, other.design
+        alike = set(self.covariate_names) == set(other.covariate_names)
+        if (
+            ours
+            and theirs
+            and (alike or ours.formula.text == theirs.formula.text)
+            and not ours.table.equals(theirs.table)
+        ):
+            # Centres, knots and reference levels come from the data, so go back to the columns.
+            return theirs.table.iloc[[(theirs.matrix.to_numpy(dtype=float) == row).all(axis=1).argmax()]]
+        unnamed = _default_names(len(row)) in (self.covariate_names, other.covariate_names)
+        return row if unnamed and not alike else dict(zip(other.covariate_names, row, strict=True))
+
+
+def _default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{index + 1}" for index in range(count))
+
 
 def merge_ties(times: Floats) -> Floats:
     """Give each run of times that differ only by rounding the smallest of them."""
@@ -225,10 +244,10 @@ def _as_table(covariates: Any) -> pd.DataFrame:
     except (TypeError, ValueError):
         raise InputError("covariates must be a DataFrame or a 2-D array, with a row for each subject") from None
     unnamed = list(table.columns) == list(range(table.shape[1]))
-    names = [f"x{name + 1}" if unnamed else str(name) for name in table.columns]
+    names = _default_names(table.shape[1]) if unnamed else tuple(map(str, table.columns))
     if not names or len(set(names)) < len(names):
         raise InputError(f"covariates need one or more columns with distinct names, not [{listed(names)}]")
-    return table.set_axis(names, axis=1).infer_objects()
+    return table.set_axis(list(names), axis=1).infer_objects()
 
 
 def _as_covariates(table: pd.DataFrame, origin: Origin, design: Design | None) -> tuple[Floats, Any, Design | None]:

@@ -1,7 +1,8 @@
 """Tables, figures and specs in the forms that people open."""
 
 from io import BytesIO
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -21,6 +22,11 @@ def as_csv(table: pd.DataFrame) -> bytes:
             live = text.str.match("[-+=@\t\r]", na=False) & ~text.str.fullmatch(_NUMBER, na=False)
             guarded[name] = column.astype(object).mask(live, "'" + text) if live.any() else column
     return guarded.to_csv(index=False, lineterminator="\n").encode()
+
+
+def read_csv(path: Path, **options: Any) -> pd.DataFrame:
+    """What `as_csv` wrote, less its apostrophes. No word counts as missing, since a truth may be named "None"."""
+    return pd.read_csv(path, keep_default_na=False, **options).replace(r"^'([-+=@\t\r])", r"\1", regex=True)
 
 
 def in_words(spec: object, digits: int = 12) -> str:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bnpsim.arrays import Floats
-from bnpsim.columns import listed
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError, require_non_negative, require_positive, require_probability
 from bnpsim.estimators import KaplanMeier, kaplan_meier
@@ -141,13 +140,11 @@ def log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
     """
     if data.covariate_matrix is None:
         return _log_likelihood(posterior, data)
-    fitted = () if posterior.data is None else posterior.data.covariate_names
-    if fitted and data.covariate_names != fitted:
-        raise InputError(f"the data need the fit's covariates, {listed(fitted)}, not {listed(data.covariate_names)}")
     result = np.empty((posterior.chains, posterior.draws, len(data)))
     for row in np.unique(data.covariate_matrix, axis=0):
         alike = (data.covariate_matrix == row).all(axis=1)
-        result[..., alike] = _log_likelihood(posterior.given(row), data[alike])
+        subject = row if posterior.data is None else posterior.data.subject_from(data, row)
+        result[..., alike] = _log_likelihood(posterior.given(subject), data[alike])
     return result
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from bnpsim import functionals
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
-from bnpsim.errors import InputError
+from bnpsim.errors import InputError, require_probability
 from bnpsim.mcmc import Convergence
 from bnpsim.numerics.diagnostics import ess_and_r_hat
 
@@ -166,8 +166,7 @@ def as_times(times: ArrayLike) -> Floats:
 
 def summarize(quantity: str, values: Floats, times: ArrayLike, level: float = 0.95) -> pd.DataFrame:
     """Rows of a summary table for draws of shape (chain, draw, time)."""
-    if not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, not {level!r}")
+    require_probability("level", level)
     pooled = values.reshape(-1, values.shape[-1])
     # An order statistic, not an interpolation, since a draw may be infinite.
     lower, upper = np.quantile(pooled, [(1 - level) / 2, (1 + level) / 2], axis=0, method="inverted_cdf")

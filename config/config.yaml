@@ -59,16 +59,13 @@ experiments:
     epsilon: [0.02, 0.05, 0.1]   # radii of the neighbourhoods, in sup |S - S0|
     replicates: 20
     truths: [rising]
-    models: [dl, dl_gamma, rect, ou, ou_gamma, dirichlet, beta_process, gamma_process]
+    models: [dl, dl_gamma, rect, rect_gamma, ou, ou_gamma, dirichlet, beta_process, gamma_process]
     also:   # more cells: in each block, every truth with every model
-      - {truths: [waning], models: [exp]}
-      - {truths: [waning], models: [exp_gamma], n: [30, 300, 1000]}   # some stop early, to save time
-      - {truths: [rising], models: [rect_gamma], n: [30, 300, 1000]}
+      - {truths: [waning], models: [exp, exp_gamma]}
       - {truths: [two_modes], models: [lifetime_mixture]}
       # With 30% censored, by exponential censoring times.
-      - {truths: [rising], models: [dl, dirichlet], censoring: [0.3]}
-      - {truths: [rising], models: [rect, ou], censoring: [0.3], n: [30, 300]}
-      - {truths: [waning], models: [exp], censoring: [0.3], n: [30, 300]}
+      - {truths: [rising], models: [dl, rect, ou, dirichlet], censoring: [0.3]}
+      - {truths: [waning], models: [exp], censoring: [0.3]}
       # These must fail: the first kernel makes only rising hazards, and the second only falling ones.
       - {truths: [falling], models: [dl_gamma]}
       - {truths: [rising], models: [exp], n: [30, 300]}

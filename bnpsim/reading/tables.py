@@ -114,7 +114,13 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
 
 
 def _as_text(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
-    return [[repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    return [[_number_as_text(cell) if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+
+
+def _number_as_text(number: float) -> str:
+    """A fourth decimal keeps 1.234 from passing for a thousand and more, where the decimal mark is a comma."""
+    text = repr(number).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def _read_parquet(path: Path, wanted: Sequence[str]) -> Table:

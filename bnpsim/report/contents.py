@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bnpsim.errors import InputError
+from bnpsim.exports import read_csv
 from bnpsim.report.layout import Block, as_blocks
 
 FORMAT = 1
@@ -87,7 +88,7 @@ def _read_document(path: Path) -> dict[str, Any]:
 
 
 def _read_table(path: Path) -> pd.DataFrame:
-    """As text, so that a label such as 007 stays as it is, less the apostrophe that guards it in a spreadsheet."""
+    """As text, so that a label such as 007 stays as it is."""
     if not path.exists() or not path.read_bytes().strip():
         return pd.DataFrame()
-    return pd.read_csv(path, dtype=str, keep_default_na=False).replace(r"^'([-+=@])", r"\1", regex=True)
+    return read_csv(path, dtype=str)

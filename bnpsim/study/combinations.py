@@ -11,6 +11,7 @@ from bnpsim.experiments.contract import Spec
 MAX_COMBINATIONS = 1000
 # Elsewhere a list of numbers is one value, such as the breaks of a guess.
 _NUMBERS_VARY_UNDER = {"kernel", "measure", "n0", "c"}
+_LISTS_OF_TERMS = ("shapes", "scales")
 
 Choice = tuple[Any, list[str]]  # a value, and the words that tell it from the others
 
@@ -40,7 +41,8 @@ def _choices(value: Any, keys: tuple[str, ...]) -> list[Choice]:
         return [(value, [])]
     if not value:
         raise InputError(f"{'.'.join(keys)}: the list is empty")
-    if not all(isinstance(item, Mapping) for item in value) and not _NUMBERS_VARY_UNDER & set(keys):
+    numbers_vary = _NUMBERS_VARY_UNDER & set(keys) and (keys[-1] not in _LISTS_OF_TERMS or isinstance(value[0], list))
+    if not all(isinstance(item, Mapping) for item in value) and not numbers_vary:
         return [(value, [])]
     items = [
         choice for item in value for choice in (_choices(item, keys) if isinstance(item, Mapping) else [(item, [])])

@@ -165,6 +165,10 @@ def read_own_files(folder: Path, document: Any) -> OwnFiles:
         beside = (posixpath.join(posixpath.dirname(file), f"{name}.py") for name in sorted(names))
         files.imported[file] = [other for other in beside if other != file and (folder / other).is_file()]
         pending.extend((key, other) for other in files.imported[file])
+    by_name: dict[str, str] = {}
+    for file in sorted({other for others in files.imported.values() for other in others}):
+        if (first := by_name.setdefault(posixpath.basename(file), file)) != file:
+            raise InputError(f"{first} and {file} are both imported under one name; rename one of them")
     return files
 
 

@@ -1,12 +1,12 @@
 """Tables, figures and the report, each stamped with a hash of all that it was made from."""
 
 import json
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bnpsim.errors import InputError
+from bnpsim.files import write_atomically
 from bnpsim.study.fingerprints import PACKAGE, PRESENTATION, checksum, closure, digest
 from bnpsim.study.plan import Plan
 from bnpsim.study.store import read_json, write_json
@@ -74,17 +74,17 @@ def _changed(folder: Path, sums: Mapping[str, str]) -> list[str]:
 def retire(folder: Path, current: Mapping[str, str]) -> None:
     """Move to previous/ every output that is not stamped with its current key, so that none looks current.
 
-    A current output that has changed may hold a user's edits, so it is copied there before it is made again.
+    One that has changed may hold a user's edits, so a copy goes to edited/, where nothing replaces or deletes it.
     """
     for path in sorted(_stamp_path(folder, "").parent.glob("*.json")):
         found = _read_stamp(folder, path.stem)
-        outdated = found["key"] is None or found["key"] != current.get(path.stem)
-        for name in found["files"] if outdated else _changed(folder, found["files"]):
-            if (folder / name).is_file() and not name.startswith("store/"):
+        shown = {name: value for name, value in found["files"].items() if not name.startswith("store/")}
+        present = {name: value for name, value in shown.items() if (folder / name).is_file()}
+        for name in _changed(folder, present):
+            content, copy = (folder / name).read_bytes(), folder / "edited" / name
+            write_atomically(copy.with_stem(f"{copy.stem}-{checksum(content)[:8]}"), content)
+        if found["key"] is None or found["key"] != current.get(path.stem):
+            for name in present:
                 (folder / "previous" / name).parent.mkdir(parents=True, exist_ok=True)
-                if outdated:
-                    (folder / name).replace(folder / "previous" / name)
-                else:
-                    shutil.copyfile(folder / name, folder / "previous" / name)
-        if outdated:
+                (folder / name).replace(folder / "previous" / name)
             path.unlink()

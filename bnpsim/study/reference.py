@@ -14,7 +14,7 @@ from bnpsim.study.results import read_table
 from bnpsim.study.store import read_json
 
 FALSE_ALARM = 0.001
-_DIGITS = 6
+_DIGITS = {"estimate": 6, "mcse": 3}
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ def keep_reference(folder: Path, reference: Path, figures: Sequence[str]) -> lis
     files = {Path("provenance.json"): (folder / "provenance.json").read_bytes()}
     for path in sorted((folder / "tables").glob("*.csv")):
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        for column in {"estimate", "mcse"} & set(table):
-            table[column] = [value and f"{float(value):.{_DIGITS}g}" for value in table[column]]
+        for column in _DIGITS.keys() & set(table):
+            table[column] = [value and f"{float(value):.{_DIGITS[column]}g}" for value in table[column]]
         files[path.relative_to(folder)] = table.to_csv(index=False, lineterminator="\n").encode()
     for name in figures:
         path = Path("figures", f"{name}.png")
@@ -110,7 +110,9 @@ def _chance(pair: pd.DataFrame) -> pd.Series:
     share = (old / (old + new)).fillna(0.5)
     welch = 1 / (share**2 / freedom_old + (1 - share) ** 2 / freedom)
     chance = 2 * special.stdtr(welch, -(pair["estimate"] - pair["estimate_old"]).abs() / np.sqrt(old + new))
-    equal = np.isclose(pair["estimate"], pair["estimate_old"], rtol=10.0 ** (1 - _DIGITS), atol=1e-12, equal_nan=True)
+    equal = np.isclose(
+        pair["estimate"], pair["estimate_old"], rtol=10.0 ** (1 - _DIGITS["estimate"]), atol=1e-9, equal_nan=True
+    )
     lost = pair["present"].isna() | (pair["failed"] > pair["failed_old"])
     lost |= np.isfinite(pair["estimate_old"]) & pair["estimate"].isna()
     return chance.mask(equal, 1).mask(lost, 0)

@@ -19,6 +19,8 @@ from bnpsim.study.schedule import Job, Survey
 from bnpsim.study.settings import suggest
 from bnpsim.study.store import write_json
 
+_REPLACED_FOLDERS = ("work", "previous", "tables", "figures")
+
 
 def plan_file(file: Path, scheduler: str | None = None) -> Plan:
     study = read_study(file)
@@ -29,6 +31,11 @@ def plan_file(file: Path, scheduler: str | None = None) -> Plan:
 
 def lock(folder: Path) -> IO[str]:
     """Hold the folder while the returned file is open. The system frees it when its holders die, however they do."""
+    taken = [name for name in _REPLACED_FOLDERS if (folder / name).exists()]
+    if taken and not any((folder / name).exists() for name in ("store/lock", "store/plan.json", "provenance.json")):
+        raise InputError(
+            f"{folder} is no study's folder, and a run would replace its {taken[0]}/; choose another --out"
+        )
     (folder / "store").mkdir(parents=True, exist_ok=True)
     held = (folder / "store" / "lock").open("a+")
     try:

@@ -82,3 +82,12 @@ def test_a_files_content_keys_the_results(tmp_path):
 def test_mistakes_are_refused_when_planning(given, message):
     with pytest.raises(bs.InputError, match=message):
         design.plan(design.Settings(models=["weak"], **given), Catalogue({}, MODELS))
+
+
+def test_groups_with_equal_data_get_independent_draws(tmp_path):
+    (tmp_path / "a.csv").write_text("t,arm\n" + "".join(f"{time},{arm}\n" for arm in "ab" for time in range(1, 9)))
+    catalogue = Catalogue({}, MODELS, folder=tmp_path)
+    settings = design.Settings(file="a.csv", time="t", group="arm", models=["weak"], draws=250)
+    table = summary.summarize(settings, catalogue, run(settings, catalogue))[""]
+    first, second, difference = table[table["metric"].str.startswith("restricted_mean")].sort_values("sd")["sd"][:3]
+    assert difference == pytest.approx((first**2 + second**2) ** 0.5, rel=4 / 2000**0.5)

@@ -232,10 +232,19 @@ def test_refusals_name_their_cause(make, message):
         make()
 
 
-def test_new_data_must_have_the_fitted_covariates_in_order():
+def test_new_data_meet_the_coefficients_of_their_own_covariates():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["age", "dose"])
-    data = bs.SurvivalData(np.arange(1.0, 21), covariates=table)
+    table = table.assign(time=np.arange(1.0, 21), site=list("abcd") * 5)
+    data = bs.SurvivalData(table["time"], covariates=table[["age", "dose"]])
     posterior = bs.ProportionalHazards().fit(data, draws=250, seed=1)
-    assert posterior.log_likelihood(data[:3]).shape == (4, 250, 3)
-    with pytest.raises(bs.InputError, match="age, dose, not dose, age"):
-        posterior.log_likelihood(bs.SurvivalData(data.time, covariates=table[["dose", "age"]]))
+    for columns in (table[["dose", "age"]], table[["age", "dose"]].to_numpy()):
+        assert posterior.log_likelihood(bs.SurvivalData(data.time, covariates=columns)).equals(
+            posterior.log_likelihood()
+        )
+    with pytest.raises(bs.InputError, match="age, dose"):
+        posterior.log_likelihood(bs.SurvivalData(data.time, covariates=table[["age"]]))
+
+    # These rows have another mean and spread of age, and lack the reference site.
+    whole, part = (bs.read_data(rows, "time", covariates="scale(age) + C(site)") for rows in (table, table[1:4]))
+    posterior = bs.ProportionalHazards().fit(whole, draws=250, seed=1)
+    np.testing.assert_allclose(posterior.log_likelihood(part), posterior.log_likelihood()[..., 1:4])

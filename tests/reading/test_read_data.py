@@ -154,3 +154,10 @@ def test_likely_mistakes_are_noted(write):
     causes = write("time,cause\n1,0\n2,1\n3,2\n")
     assert "codes 0, 2" in bs.read_data(causes, event="cause", event_value=1).notes[0]
     assert bs.read_data(causes, event="cause", event_value=[1, 2]).event.tolist() == [False, True, True]
+
+
+def test_a_workbooks_numbers_are_never_read_as_thousands(tmp_path):
+    pd.DataFrame({"time": [1.234, 2.5 + 0.001, 7]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert bs.read_data(tmp_path / "a.xlsx", "time").time.tolist() == [1.234, 2.501, 7]
+    with pytest.raises(bs.InputError, match="decimal mark"):
+        bs.read_data(tmp_path / "a.xlsx", "time", decimal=",")

@@ -112,3 +112,20 @@ def test_a_bundled_study_plans_into_jobs_that_hold_each_fit_once(tmp_path, file)
     data = [span for job in run.jobs if job.rule == "generate_data" for span in job.work]
     assert sum(cells[cell].subjects * (stop - start) for cell, start, stop in data) <= 20_000_000
     assert not any(tmp_path.iterdir())
+
+
+def test_the_terms_of_a_clock_are_one_value():
+    kernel = {"type": "weibull_clock", "shapes": [0.5, 3], "scales": [1, 2]}
+    assert expand("m", {"kernel": kernel}) == {"m": {"kernel": kernel}}
+    varied = expand("m", {"kernel": kernel | {"shapes": [[0.5, 3], [0.7, 2]]}})
+    assert [spec["kernel"]["shapes"] for spec in varied.values()] == [[0.5, 3], [0.7, 2]]
+
+
+def test_two_helper_files_of_one_name_are_refused(tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "utils.py").write_text(f"NAME = {folder!r}")
+        (tmp_path / folder / "parts.py").write_text("import utils\ndef hazard(t):\n    return t")
+    truths = "".join(f"  {name}: {{type: python, file: {name}/parts.py, name: hazard}}\n" for name in "ab")
+    with pytest.raises(InputError, match=r"a/utils\.py and b/utils\.py"):
+        plan_text(tmp_path, GOOD.replace("truths:\n", f"truths:\n{truths}"))

@@ -14,7 +14,10 @@ from hypothesis import strategies as st
 
 import bnpsim as bs
 from bnpsim.errors import InputError
+from bnpsim.exports import as_csv
 from bnpsim.study import fingerprints, store, tasks
+from bnpsim.study.results import read_table
+from bnpsim.study.run import lock
 from bnpsim.study.status import read_status
 from tests.study.studies import PARTS, ROOT, fits_in, own, pieces, plan_run, run_here, run_jobs, small_study, tables
 
@@ -175,7 +178,7 @@ def test_a_damaged_table_is_made_again_without_fits(unbroken, finished, tmp_path
     run = run_here(tmp_path, small_study())
     assert run.survey.fits == 0
     assert "growth.csv" in run.describe()[0]
-    assert (finished / "previous" / "tables" / "growth.csv").read_text() == "truth,"
+    assert [path.read_text() for path in finished.glob("edited/tables/growth-*.csv")] == ["truth,"]
     assert tables(finished) == tables(unbroken)
 
 
@@ -254,3 +257,18 @@ def test_gaps_are_exactly_the_replicates_not_held(held, start, length):
     wanted = range(start, start + length)
     found = [replicate for gap in store.gaps(wanted, stored) for replicate in gap]
     assert found == [k for k in wanted if not any(k in piece.replicates for piece in stored)]
+
+
+def test_a_folder_of_the_users_own_is_not_taken_over(tmp_path):
+    (tmp_path / "work").mkdir()
+    with pytest.raises(InputError, match="would replace its work/"):
+        lock(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["work"]
+
+
+def test_loaded_tables_keep_labels_as_they_were_written(tmp_path):
+    labels = {"group": ["007", "12"], "quantity": ["=a", "-b"]}
+    (tmp_path / "a.csv").write_bytes(as_csv(pd.DataFrame(labels | {"estimate": [-1.5, None]})))
+    table = read_table(tmp_path / "a.csv")
+    assert table[list(labels)].to_dict("list") == labels
+    assert table["estimate"].fillna(0).tolist() == [-1.5, 0]

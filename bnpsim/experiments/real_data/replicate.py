@@ -26,10 +26,11 @@ def run(spec: Spec, dataset: Any, streams: Streams) -> Outcome:
     The `quantity` of a count is the group's prior, with its defaults filled in.
     """
     model, groups = build("models", spec["model"]), _groups(pd.DataFrame(dict(dataset)))
-    posteriors = {}
+    posteriors, seen = {}, []
     for label, data in groups.items():
-        # The times key the stream, not the file's name or the group's.
-        seed = streams("fit", spec["model"], hashlib.sha256(data.time.tobytes() + data.event.tobytes()).hexdigest())
+        # The times key the stream, not the file's name or the group's. Equal groups still need independent draws.
+        seen.append(hashlib.sha256(data.time.tobytes() + data.event.tobytes()).hexdigest())
+        seed = streams("fit", spec["model"], seen[-1] * seen.count(seen[-1]))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             posteriors[label] = model.fit(data, spec["draws"], spec["chains"], seed)
     found = analyse(posteriors, choose_window(list(groups.values()), **spec["window"]))

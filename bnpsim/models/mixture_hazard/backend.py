@@ -13,27 +13,17 @@ from bnpsim.numerics.jit import INLINE_OPTIONS, inlined
 Likelihood = StepLikelihood | SmoothLikelihood
 
 
-def _by_kind(position: int, for_steps: Any, for_smooth: Any) -> Any:
-    """One name for two compiled functions. The argument at `position` is the likelihood, whose type chooses."""
-
+def _by_likelihood(name: str) -> Any:
     def call(*arguments: Any) -> Any:
-        raise TypeError(f"{for_steps.__name__} runs only in compiled code")
+        raise TypeError(f"{name} runs only in compiled code")
 
     def choose(*arguments):  # type: ignore[no-untyped-def]  # Numba wants both signatures equal to the letter
-        version = for_steps if arguments[position].instance_class is StepLikelihood else for_smooth
-        return (lambda *arguments: version(*arguments)) if version else lambda *arguments: None
+        module = step_likelihood if arguments[0].instance_class is StepLikelihood else smooth_likelihood
+        version = getattr(module, name)
+        return lambda *arguments: version(*arguments)
 
     overload(call, jit_options=INLINE_OPTIONS)(choose)
     return call
-
-
-def _by_likelihood(name: str) -> Any:
-    return _by_kind(0, getattr(step_likelihood, name), getattr(smooth_likelihood, name))
-
-
-def for_steps_only(move: Any) -> Any:
-    """For a move that takes (target, likelihood, ...). Under a smooth kernel it does nothing, and is not compiled."""
-    return _by_kind(1, move, None)
 
 
 # (atom, location) -> whether the location is in range. Sets what depends on the location, except the rate.

@@ -1,6 +1,6 @@
 """One chain of the split sampler: its iteration, and the record of its draws."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from bnpsim.numerics.jit import callee, compiled, inlined
 from bnpsim.numerics.streams import gamma, uniform
 
 
-class Moves(NamedTuple):
-    proposals: Proposals
+class Combs(NamedTuple):
     trades: Trades
     lattices: Lattices
 
@@ -51,22 +50,6 @@ def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: 
         return False
     split_by_size(target, likelihood, state)
     return True
-
-
-@callee
-def _iterate(target: Target, likelihood: Likelihood, moves: Moves, effort: Effort, state: State) -> None:
-    tally = state.tally[0]
-    backend.refresh(likelihood, state)
-    move_large_atoms(target, likelihood, moves.proposals, state, effort.large_moves)
-    trade_between_combs(target, likelihood, moves.trades, state, effort.comb_moves)
-    redraw_combs(target, likelihood, moves.lattices, state, effort.comb_rounds)
-    move_urn(target, likelihood, state, effort.urn_moves)
-    if uniform(state.stream) < effort.regroup_chance:
-        allocate_to_large_atoms(likelihood, state)
-        split_by_size(target, likelihood, state)
-    if target.mass_shape:
-        explicit = tally.atoms + tally.clusters - tally.vacancies
-        tally.mass = gamma(state.stream, target.mass_shape + explicit) / target.mass_rate
 
 
 @inlined
@@ -116,8 +99,9 @@ def _record(likelihood: Likelihood, state: State, trace: Trace, draw: int) -> No
 @compiled
 def run_chain(
     target: Target,
-    likelihood: Likelihood,
-    moves: Moves,
+    likelihood: Any,  # a Likelihood, and a StepLikelihood if there are combs
+    proposals: Proposals,
+    combs: Combs | None,
     effort: Effort,
     state: State,
     trace: Trace,
@@ -125,12 +109,27 @@ def run_chain(
     last: int,
     thinning: int,
 ) -> Trace:
-    """Record the draws first, ..., last - 1. The trace that is returned may have longer arrays."""
+    """Record the draws first, ..., last - 1. The trace that is returned may have longer arrays.
+
+    Only a window that closes has `combs`, so other kernels never wait for those moves to compile.
+    """
+    tally = state.tally[0]
     for draw in range(first, last):
         for _ in range(thinning):
-            _iterate(target, likelihood, moves, effort, state)
+            backend.refresh(likelihood, state)
+            move_large_atoms(target, likelihood, proposals, state, effort.large_moves)
+            if combs is not None:
+                trade_between_combs(target, likelihood, combs.trades, state, effort.comb_moves)
+                redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)
+            move_urn(target, likelihood, state, effort.urn_moves)
+            if uniform(state.stream) < effort.regroup_chance:
+                allocate_to_large_atoms(likelihood, state)
+                split_by_size(target, likelihood, state)
+            if target.mass_shape:
+                explicit = tally.atoms + tally.clusters - tally.vacancies
+                tally.mass = gamma(state.stream, target.mass_shape + explicit) / target.mass_rate
         used = trace.ends[draw - 1] if draw else 0
-        needed = used + state.tally[0].atoms + state.tally[0].clusters
+        needed = used + tally.atoms + tally.clusters
         if needed > len(trace.jumps):
             locations, jumps = np.empty(2 * needed), np.empty(2 * needed)
             for index in range(used):

@@ -152,7 +152,6 @@ def _redraw_comb(
     step_likelihood.accept(likelihood, state, 0, state.tally[0].atoms)
 
 
-@backend.for_steps_only
 @callee
 def redraw_combs(target: Target, likelihood: StepLikelihood, lattices: Lattices, state: State, rounds: int) -> None:
     """Each round lays stretches at a random phase, and redraws each unbroken run of teeth in them."""

@@ -8,7 +8,6 @@ random bar that lies within a random tolerance of where it is due.
 from typing import NamedTuple
 
 from bnpsim.arrays import Floats
-from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.changes import KEEP, accept_or_reject, push, slot_for
 from bnpsim.models.mixture_hazard.state import MOST_CHANGES, State, Target
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood
@@ -68,7 +67,6 @@ def _propose_trade(trades: Trades, state: State) -> float:
     return growth if state.tally[0].changes > 2 else 0.0
 
 
-@backend.for_steps_only
 @callee
 def trade_between_combs(target: Target, likelihood: StepLikelihood, trades: Trades, state: State, moves: int) -> None:
     for _ in range(moves if state.tally[0].atoms else 0):

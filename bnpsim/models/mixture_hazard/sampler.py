@@ -65,7 +65,7 @@ class Sampler:
             for first in range(0, draws, block):
                 last = min(draws, first + block)
                 trace = run_chain(
-                    self._target, likelihood, self._moves, self._effort, state, trace, first, last, thinning
+                    self._target, likelihood, *self._moves, self._effort, state, trace, first, last, thinning
                 )
                 self._progress(task, (chain + last / draws) / self._chains)
             traces.append(trace)

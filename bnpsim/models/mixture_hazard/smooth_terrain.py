@@ -41,7 +41,7 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        least = 0.35 + self.events ** (1 / 3) / 4.5
+        least = 0.3 + float(np.interp(self.events, (300, 3000), (0.14, 0.22))) * self.events ** (1 / 3)
         self.threshold = self.choose_threshold(least, 1.5 * least, 0, self._cells_on(self._grid))
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)

@@ -83,7 +83,7 @@ def _look_up(likelihood: StepLikelihood, time: float) -> tuple[int, float]:
     time = max(time, 0.0)
     position, starts = time * likelihood.buckets_per_time, likelihood.bucket_starts
     bucket = int(position)
-    start, stop = np.int64(starts[bucket]), np.int64(starts[bucket + 1])
+    start, stop = starts[bucket], starts[bucket + 1]
     if stop - start > _LONGEST_WALK:
         index = count_below(knots["time"], start, stop, time)
     else:  # A walk from a good guess waits for memory once, and bisection at every step.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints
-from bnpsim.models.mixture_hazard.chain import Effort, Moves
+from bnpsim.models.mixture_hazard.chain import Combs, Effort
 from bnpsim.models.mixture_hazard.comb_gibbs import EDGE, TOOTH, Lattices
 from bnpsim.models.mixture_hazard.comb_trades import Trades
 from bnpsim.models.mixture_hazard.large_atoms import (
@@ -27,8 +27,12 @@ from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
 
 _MOVES_PER_ATOM = 15
-_REGROUPING_SHARE = 0.06
+_REGROUPING_SHARE = 0.08
+# With fewer events the urn is quick, and with more it holds too little of the hazard to be judged.
+_URN_IS_SLOWEST = range(50, 5000)
 _MOST_TEETH = 256
+
+Moves = tuple[Proposals, Combs | None]
 
 
 class _Style(NamedTuple):
@@ -115,8 +119,7 @@ class Tuner:
             jump_steps=self._jump_steps(explained),
             bars=style.bars,
         )
-        trades = Trades(terrain.comb_period, terrain.comb_period / np.linspace(8, 30, 8), jump)
-        return Moves(proposals, trades, self._lattices(jump, explained))
+        return proposals, self._combs(jump, explained) if terrain.comb_period else None
 
     def _jump_steps(self, explained: float) -> Floats:
         """Paired with the location steps. The shortest suits an atom that alone explains this many events."""
@@ -125,13 +128,13 @@ class Tuner:
             return 0.7 / (2 + self._terrain.events) ** (0.4 * rungs**1.5)
         return 1.25 / explained ** (0.18 * rungs + 0.32 * rungs**30)
 
-    def _lattices(self, typical_jump: float, explained: float) -> Lattices:
+    def _combs(self, typical_jump: float, explained: float) -> Combs:
         """Wide stretches let a comb hop between the places that the data favour."""
-        period, points = self._terrain.comb_period, int(4 + 1.5 * self._comb_scale)
+        period, shape = self._terrain.comb_period, (_MOST_TEETH, int(4 + 1.5 * self._comb_scale))
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
-        teeth = _MOST_TEETH if period else 0
-        work = np.empty(teeth, TOOTH), np.empty((2, teeth, points), EDGE), np.empty((teeth, points))
-        return Lattices(period, widths, 0.2 * typical_jump, explained, *work)
+        work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
+        trades = Trades(period, period / np.linspace(8, 30, 8), typical_jump)
+        return Combs(trades, Lattices(period, widths, 0.2 * typical_jump, explained, *work))
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
@@ -142,6 +145,8 @@ class Tuner:
         if warming_up:
             sweeps = max(sweeps, 1 + self._highest_threshold / 8)
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / 10) if events else 0
+        if events in _URN_IS_SLOWEST:
+            urn_moves *= 3
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         return Effort(
             large_moves=large_moves,

@@ -61,7 +61,7 @@ def _cache_folder(source_folder: Path) -> Path | None:
     digest = hashlib.sha256(numba.__version__.encode())
     for path in sorted({*source_folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
         source = path.read_bytes()
-        if b"numerics.jit" in source:
+        if b"numerics.jit" in source or b"numba" in source:
             digest.update(source)
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("bnpsim")) / digest.hexdigest()[:16]
     try:

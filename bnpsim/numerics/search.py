@@ -1,26 +1,9 @@
 """Searching sorted values in compiled loops."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
+from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import inlined
-
-
-@intrinsic
-def _select(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chosen = builder.select(*arguments)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return if_true(types.boolean, if_true, if_true), emit
-
-
-# `a if condition else b`, with no branch. Left alone, LLVM makes one, which a coin toss mispredicts half the time.
-select: Any = _select
 
 
 @inlined

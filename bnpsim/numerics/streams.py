@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bnpsim.arrays import Floats, Keys
+from bnpsim.numerics.branches import usually
 from bnpsim.numerics.jit import callee, inlined
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -90,7 +91,7 @@ def _under_the_next_layer(stream: Keys, widths: Floats) -> tuple[bool, float, np
     bits = _bits(stream)
     layer = bits & np.uint64(_LAYERS - 1)
     x = _open_unit(bits) * widths[layer]
-    if x < widths[layer + np.uint64(1)]:
+    if usually(x < widths[layer + np.uint64(1)]):
         return True, x, bits
     stream[0] -= _INCREMENT
     return False, x, bits

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from bnpsim.arrays import Floats, Keys
+from bnpsim.numerics.branches import usually
 from bnpsim.numerics.jit import compiled, inlined
 from bnpsim.numerics.streams import exponential, uniform
 
@@ -65,10 +66,10 @@ def draw_size(strips: Strips, stream: Keys, used: float) -> float:
     position = uniform(stream) * used
     strip, height = np.uint64(np.int64(position)), position * 2.0**20 - np.floor(position * 2.0**20)
     floor = strips.floors[strip]
-    if strip == 0:
+    if not usually(strip > 0):
         size = floor + exponential(stream)
         return size if height < (floor / size) ** (1 + strips.sigma) else 0.0
     size = floor + (position - np.floor(position)) * (strips.floors[strip - np.uint64(1)] - floor)
-    if height < strips.surely_under[strip] or height < (floor / size) ** (1 + strips.sigma) * math.exp(floor - size):
+    if usually(height < strips.surely_under[strip]):
         return size
-    return 0.0
+    return size if height < (floor / size) ** (1 + strips.sigma) * math.exp(floor - size) else 0.0

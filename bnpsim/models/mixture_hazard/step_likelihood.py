@@ -13,8 +13,9 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.state import Record, Records, State
 from bnpsim.numerics import elementary
+from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import compiled, inlined
-from bnpsim.numerics.search import count_below, select
+from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import uniform
 
 # A knot is a distinct entry or exit time. `at_risk` holds just before it, and `remaining` is the exposure after it:

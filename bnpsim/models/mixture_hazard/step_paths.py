@@ -20,14 +20,14 @@ from bnpsim.models.mixture_hazard.state import Records, Threshold
 from bnpsim.models.mixture_hazard.step_terrain import CELL_TOLERANCE
 from bnpsim.models.mixture_hazard.subdivision import subdivide
 from bnpsim.numerics import elementary
+from bnpsim.numerics.branches import select, usually
 from bnpsim.numerics.jit import callee, compiled, inlined
-from bnpsim.numerics.search import select
 from bnpsim.numerics.streams import exponential, reopen
 
 MAX_JUMPS_PER_PATH = 40_000_000
 _JUMPS_BETWEEN_INTERRUPTS = 100_000_000
 _NEXT = np.uint64(1)
-_SIGNS = np.array([-1.0, 1.0])
+_SIGNS = np.array([1.0, -1.0])
 
 
 class _Nodes(NamedTuple):
@@ -131,7 +131,7 @@ def _lay_out(plan: Records, strips: Strips, draws: Draws, draw: int, stream: Key
             count = _put(nodes, count, location, 0.0, density)
             while True:
                 pause = min(draws.locations[atom], end) if atom < last_atom else end
-                while location + until_arrival * spacing < pause:
+                while usually(location + until_arrival * spacing < pause):
                     location += until_arrival * spacing
                     jump = draw_size(strips, stream, used) * unit
                     count = _put(nodes, count, location, jump if jump <= largest else 0.0, density)
@@ -145,24 +145,29 @@ def _lay_out(plan: Records, strips: Strips, draws: Draws, draw: int, stream: Key
 
 
 @inlined
-def _stretch(level: float, inflow: float, decay: float, length: float, kept: float) -> tuple[float, float, float]:
-    """The level at the end, its integral, and the integral of its square. `kept` is exp(-decay * length)."""
+def _stretch(
+    level: float, inflow: float, decay: float, length: float, kept: float, jump: float
+) -> tuple[float, float, float]:
+    """The level after the jump at the end, its integral, and that of its square. `kept` is exp(-decay * length).
+
+    The level is the last term added, since the next stretch waits for nothing else.
+    """
     if decay == 0:
         rise = inflow * length
-        return level + rise, length * (level + rise / 2), length * (level * (level + rise) + rise * rise * (1 / 3))
+        squares = length * (level * (level + rise) + rise * rise * (1 / 3))
+        return rise + jump + level, length * (level + rise / 2), squares
     scaled = decay * length
-    if scaled < 1e-3:  # Simpson's rule, where the closed form cancels
+    if scaled < 1e-3:  # a series, where the closed form cancels
         rise = (inflow - decay * level) * length
-        middle = level + rise / 2 * (1 - scaled / 4 * (1 - scaled * (1 / 6)))
+        mean = level + rise / 2 * (1 - scaled * (1 / 3) * (1 - scaled / 4))
         end = level + rise * (1 - scaled / 2 * (1 - scaled * (1 / 3)))
-        sixth = length * (1 / 6)
-        return end, sixth * (level + 4 * middle + end), sixth * (level**2 + 4 * middle**2 + end**2)
-    memory = 1 / decay
+        return end + jump, length * mean, length * (mean**2 + (end - level) ** 2 * (1 / 12))
+    memory, lost = 1 / decay, 1 - kept
     resting = inflow * memory
     excess = level - resting
-    area = excess * (1 - kept) * memory
-    squares = resting * (resting * length + 2 * area) + area * excess * (1 + kept) / 2
-    return resting + excess * kept, resting * length + area, squares
+    area = excess * (lost * memory)
+    integral = resting * length + area
+    return resting * lost + jump + level * kept, integral, resting * integral + area * (level - excess * lost / 2)
 
 
 @callee
@@ -176,22 +181,27 @@ def _sweep(window: Window, nodes: _Nodes, times: Floats, paths: Floats, draw: in
     for index in range(-1, len(times) - 1):
         time = times[index + 1]
         while lag == np.inf and opening < time:
-            level, more_area, more_squares = _stretch(level, entering, decay, opening - now, kept[opened])
+            level, more_area, more_squares = _stretch(
+                level, entering, decay, opening - now, kept[opened], jumps[opened]
+            )
             now, area, squares = opening, area + more_area, squares + more_squares
-            level, entering, opened = level + jumps[opened], densities[opened], opened + _NEXT
+            entering, opened = densities[opened], opened + _NEXT
             opening = locations[opened] - lead
         # A window that closes does not decay. Which edge is next is a coin toss, so nothing branches on it.
-        while lag < np.inf and min(locations[opened], ends[closed]) - lead < time:
-            edge = min(locations[opened], ends[closed]) - lead
-            level, more_area, more_squares = _stretch(level, entering - leaving, 0.0, edge - now, 1.0)
-            now, area, squares = edge, area + more_area, squares + more_squares
-            # Positive floats are in the order of their bits, which are quicker to compare.
-            opens = np.uint64(elementary.to_bits(locations[opened]) <= elementary.to_bits(ends[closed]))
-            level = max(level + _SIGNS[opens] * jumps[select(opens == _NEXT, opened, closed)], 0.0)
-            opened, closed = opened + opens, closed + _NEXT - opens
+        while lag < np.inf:
+            # Positive floats are in the order of their bits, and the sign of their difference is the quickest test.
+            to_open, to_close = elementary.to_bits(locations[opened]), elementary.to_bits(ends[closed])
+            closes = np.uint64(to_close - to_open) >> np.uint64(63)
+            edge = elementary.from_bits(min(to_open, to_close)) - lead
+            if edge >= time:
+                break
+            jump = _SIGNS[closes] * jumps[select(closes == _NEXT, closed, opened)]
+            level, more_area, more_squares = _stretch(level, entering - leaving, 0.0, edge - now, 1.0, jump)
+            now, level, area, squares = edge, max(level, 0.0), area + more_area, squares + more_squares
+            opened, closed = opened + _NEXT - closes, closed + closes
             entering, leaving = densities[opened - _NEXT], densities[closed - _NEXT]
         since = time - now
-        last, more_area, more_squares = _stretch(level, entering - leaving, decay, since, math.exp(-decay * since))
+        last, more_area, more_squares = _stretch(level, entering - leaving, decay, since, math.exp(-decay * since), 0.0)
         if index < 0:
             now, level, area, squares, kept[opened] = time, last, 0.0, 0.0, math.exp(-decay * (opening - time))
             continue

@@ -9,6 +9,7 @@ from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
 from bnpsim.models.mixture_hazard.comb_trades import Trades, trade_between_combs
+from bnpsim.models.mixture_hazard.crossing import cross_threshold
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
 from bnpsim.models.mixture_hazard.regroup import allocate_in_runs, allocate_to_large_atoms, split_by_size
 from bnpsim.models.mixture_hazard.state import Record, State, Target
@@ -28,6 +29,7 @@ class Effort(NamedTuple):
     large_moves: int
     comb_moves: int
     comb_rounds: int
+    crossings: int
     urn_moves: int
     regroup_chance: float
 
@@ -121,6 +123,7 @@ def run_chain(
             if combs is not None:
                 trade_between_combs(target, likelihood, combs.trades, state, effort.comb_moves)
                 redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)
+            cross_threshold(target, likelihood, state, effort.crossings)
             move_urn(target, likelihood, state, effort.urn_moves)
             if uniform(state.stream) < effort.regroup_chance:
                 allocate_to_large_atoms(likelihood, state)

@@ -46,16 +46,15 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
     if target.sigma:
         log_odds -= target.sigma * math.log(growth)
     if math.log(odds) + log_odds + backend.log_ratio(likelihood, state) > -exponential(state.stream):
-        if tally.atoms + 2 >= len(state.atoms):
-            raise MemoryError("the sampler has run out of room for large atoms")
-        start, stop = _make_changes(state)
-        backend.accept(likelihood, state, start, stop)
+        make_changes(likelihood, state)
 
 
 @inlined
-def _make_changes(state: State) -> tuple[int, int]:
-    """Merge the changes, which add or remove at most one atom on balance. Return the range of atoms rewritten."""
+def make_changes(likelihood: Likelihood, state: State) -> None:
+    """Merge the changes whose `log_ratio` was found last. They add or remove at most one atom on balance."""
     atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
+    if tally.atoms + 2 >= len(atoms):
+        raise MemoryError("the sampler has run out of room for large atoms")
     start = source = state.changes[0].slot
     length = 0
     for index in range(tally.changes):
@@ -78,4 +77,4 @@ def _make_changes(state: State) -> tuple[int, int]:
     for index in range(length):
         atoms[start + index] = merged[index]
     tally.atoms += born
-    return start, start + length
+    backend.accept(likelihood, state, start, start + length)

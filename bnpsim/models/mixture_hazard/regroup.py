@@ -17,6 +17,17 @@ _MOST_TRIES = 10_000
 
 
 @callee
+def draw_explaining_atom(likelihood: Likelihood, state: State, event: int) -> int:
+    """For an event outside the urn, in proportion to each large atom's hazard at it."""
+    first, chosen = backend.atoms_reaching(likelihood, state, event)
+    unexplained = uniform(state.stream) * backend.large_hazard(likelihood, state, event)
+    while unexplained > 0 and chosen > first:
+        chosen -= 1
+        unexplained -= state.atoms[chosen].jump * backend.kernel_at(likelihood, event, state.atoms[chosen])
+    return chosen
+
+
+@callee
 def allocate_to_large_atoms(likelihood: Likelihood, state: State) -> None:
     """Turn the large atoms into clusters, each with the events that it explains."""
     tally = state.tally[0]
@@ -25,11 +36,7 @@ def allocate_to_large_atoms(likelihood: Likelihood, state: State) -> None:
         state.clusters[tally.clusters + index].count = 0
     for event in range(len(state.owner)):
         if state.owner[event] == OUTSIDE:
-            first, chosen = backend.atoms_reaching(likelihood, state, event)
-            unexplained = uniform(state.stream) * backend.large_hazard(likelihood, state, event)
-            while unexplained > 0 and chosen > first:
-                chosen -= 1
-                unexplained -= state.atoms[chosen].jump * backend.kernel_at(likelihood, event, state.atoms[chosen])
+            chosen = draw_explaining_atom(likelihood, state, event)
             state.owner[event] = tally.clusters + chosen
             state.clusters[tally.clusters + chosen].count += 1
     tally.clusters += tally.atoms

@@ -28,6 +28,8 @@ from bnpsim.models.mixture_hazard.terrain import Terrain
 
 _MOVES_PER_ATOM = 15
 _REGROUPING_SHARE = 0.08
+# Any rarer, and it is a long wait for a step that a chain takes only once or twice.
+_RAREST_REGROUPING = 0.002
 # With fewer events the urn is quick, and with more it holds too little of the hazard to be judged.
 _URN_IS_SLOWEST = range(50, 5000)
 _MOST_TEETH = 256
@@ -148,12 +150,14 @@ class Tuner:
         if events in _URN_IS_SLOWEST:
             urn_moves *= 3
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
+        regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
         return Effort(
             large_moves=large_moves,
             comb_moves=combs * large_moves // 8,
             comb_rounds=combs * round(self._comb_scale / 2),
+            crossings=min(1 + large_moves // 400, 8),
             urn_moves=urn_moves,
-            regroup_chance=min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost),
+            regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )
 
 

@@ -55,7 +55,7 @@ def redraw_jump(target: Target, state: State, cluster: Record) -> float:
 
 
 @inlined
-def _open_cluster(state: State, cluster: Record) -> int:
+def open_cluster(state: State, cluster: Record) -> int:
     tally = state.tally[0]
     if tally.vacancies:
         tally.vacancies -= 1
@@ -69,7 +69,7 @@ def _open_cluster(state: State, cluster: Record) -> int:
 
 
 @inlined
-def _reassign(likelihood: Likelihood, state: State, event: int, position: int, destination: int) -> None:
+def reassign(likelihood: Likelihood, state: State, event: int, position: int, destination: int) -> None:
     """`position` is the event's place among the members, if it is one."""
     tally, source = state.tally[0], state.owner[event]
     state.owner[event] = destination
@@ -138,5 +138,5 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
                 fresh.jump = redraw_jump(target, state, fresh)
                 if size_of(fresh) > 1:
                     continue
-                destination = _open_cluster(state, fresh)
-            _reassign(likelihood, state, event, position, destination)
+                destination = open_cluster(state, fresh)
+            reassign(likelihood, state, event, position, destination)

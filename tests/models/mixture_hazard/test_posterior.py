@@ -147,6 +147,13 @@ def test_comb_moves_keep_the_posterior(moves, monkeypatch):
     assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
 
 
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+def test_crossing_the_threshold_keeps_the_posterior(kernel, monkeypatch):
+    usual, mostly_crossings = tuning.Tuner._effort, {"large_moves": 16, "crossings": 60, "regroup_chance": 0.0}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_crossings))
+    assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 2.0)), PLAIN)
+
+
 @pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
 def test_pooling_slight_clusters_keeps_the_posterior(kernel, monkeypatch):
     monkeypatch.setattr("bnpsim.models.mixture_hazard.sampler._POOL_ABOVE", 0)
@@ -204,7 +211,7 @@ def test_a_fit_says_when_the_prior_sets_the_early_hazard():
 def test_a_fit_that_hits_the_cap_says_so(monkeypatch):
     usual = tuning.Tuner._effort
     monkeypatch.setattr(
-        tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=0, regroup_chance=0.0)
+        tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=0, crossings=0, regroup_chance=0.0)
     )
     monkeypatch.setattr("bnpsim.models.mixture_hazard.model.MAX_THINNING", 2)
     with pytest.warns(bs.ConvergenceWarning):

@@ -7,7 +7,7 @@ import numpy as np
 
 import bnpsim as bs
 from benchmarks import scenarios
-from benchmarks.harness import Comparison, effective_speed
+from benchmarks.harness import Comparison, side_by_side
 
 CHAINS, DRAWS = 4, 1000
 
@@ -39,6 +39,6 @@ def run(quick: bool) -> Iterator[Comparison]:
     ours(*scenario.sample(100), probes, 1.0, 0)
     # In a small sample most of our time goes to the prior's jumps, whose number follows n0. Its default is 0.1.
     for n, n0 in [(100, 0.1), (100, 1.0), (1000, 1.0), (10_000, 1.0), (100_000, 1.0)][: 3 if quick else None]:
-        case, repeats = (*scenario.sample(n), probes, n0), 9 if n <= 1000 else 3 if n <= 10_000 else 1
-        speeds = (effective_speed(partial(sampler, *case), repeats) for sampler in (ours, numpy_betas))
+        case, repeats = (*scenario.sample(n), probes, n0), 25 if n <= 1000 else 3
+        speeds = side_by_side(partial(ours, *case), partial(numpy_betas, *case), repeats)
         yield Comparison("Dirichlet process", f"n = {n:,}, n0 = {n0:g}", *speeds, must_reach=2)

@@ -10,7 +10,7 @@ from scipy.special import betainc, gammainc
 
 import bnpsim as bs
 from benchmarks import scenarios
-from benchmarks.harness import Comparison, effective_speed
+from benchmarks.harness import Comparison, side_by_side
 
 N0, THETA0, NU0, TAU0, MU0 = 1.0, 8.0, 8.0, 1.0, 1.0
 CHAINS, DRAWS, WARM_UP, MOST_CLUSTERS = 4, 1000, 500, 200
@@ -88,11 +88,10 @@ def survey_gibbs(time: np.ndarray, event: np.ndarray, probes: np.ndarray, seed: 
 
 def run(quick: bool) -> Iterator[Comparison]:
     truths = {"Lomax": scenarios.STANDARD[3], "Weibull": scenarios.STANDARD[0]}
-    samplers = (ours, survey_gibbs)
     for name, scenario in list(truths.items())[: 1 if quick else None]:
-        for sampler in samplers:
+        for sampler in (ours, survey_gibbs):
             sampler(*scenario.sample(50), scenario.probes, 0)
         for n, must_reach in ((1000, 0),) if quick else ((1000, 0), (10_000, 10)):
             case, repeats = (*scenario.sample(n), scenario.probes), 3 if n <= 1000 else 1
-            speeds = (effective_speed(partial(sampler, *case), repeats) for sampler in samplers)
+            speeds = side_by_side(partial(ours, *case), partial(survey_gibbs, *case), repeats)
             yield Comparison("Dirichlet mixture", f"{name}, n = {n:,}", *speeds, must_reach=must_reach)

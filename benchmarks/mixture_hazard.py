@@ -2,19 +2,17 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
 import bnpsim as bs
 from benchmarks.grid_nuts import compile_grid_nuts
-from benchmarks.harness import Comparison, Speed, effective_speed
+from benchmarks.harness import Comparison, Sample, side_by_side
 from benchmarks.scenarios import HARD, HELD_OUT, STANDARD, Scenario
 from benchmarks.textbook_urn import textbook_urn
 
 
-@cache
-def _ours(scenario: Scenario, n: int, sigma: float) -> Speed:
+def _ours(scenario: Scenario, n: int, sigma: float) -> Sample:
     time, event = scenario.sample(n)
     model, probes = bs.MixtureHazard(scenario.kernel, bs.GeneralizedGamma(sigma)), scenario.probes
     model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
@@ -23,17 +21,16 @@ def _ours(scenario: Scenario, n: int, sigma: float) -> Speed:
         with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
             return model.fit(bs.SurvivalData(time, event), seed=seed).hazard(probes).to_numpy()
 
-    return effective_speed(sample, repeats=3 if n < 1000 else 1)
-
-
-def _grid_nuts(scenario: Scenario, n: int) -> Speed:
-    sizes = (30, 100) if isinstance(scenario.kernel, bs.kernels.Exponential) else (100,)
-    samplers = (compile_grid_nuts(scenario.kernel, *scenario.sample(n), scenario.probes, cells) for cells in sizes)
-    return max((effective_speed(sample, repeats=1) for sample in samplers), key=lambda speed: speed.per_second)
+    return sample
 
 
 def _beside_grid_nuts(scenario: Scenario, n: int) -> Comparison:
-    return Comparison("grid NUTS", f"{scenario.name}, n = {n:,}", _ours(scenario, n, 0.0), _grid_nuts(scenario, n), 3)
+    """Under the exponential kernel the peer takes minutes on a large sample, so that is run once."""
+    smooth = isinstance(scenario.kernel, bs.kernels.Exponential)
+    sizes, repeats = ((30, 100), 3 if n < 1000 else 1) if smooth else ((100,), 3)
+    peers = (compile_grid_nuts(scenario.kernel, *scenario.sample(n), scenario.probes, cells) for cells in sizes)
+    pairs = [side_by_side(_ours(scenario, n, 0.0), peer, repeats) for peer in peers]
+    return Comparison("grid NUTS", f"{scenario.name}, n = {n:,}", *max(pairs, key=lambda pair: pair[1].per_second), 3)
 
 
 def against_grid_nuts(quick: bool) -> Iterator[Comparison]:
@@ -50,24 +47,25 @@ def held_out(quick: bool) -> Iterator[Comparison]:
 def against_sigma_zero(quick: bool) -> Iterator[Comparison]:
     for scenario in STANDARD:
         for n in (1000,) if quick else (100, 1000, 10_000, 100_000):
-            ours, peer = _ours(scenario, n, 0.5), _ours(scenario, n, 0.0)
-            yield Comparison("sigma = 0.5 over 0", f"{scenario.name}, n = {n:,}", ours, peer, 1 / 3)
+            speeds = side_by_side(_ours(scenario, n, 0.5), _ours(scenario, n, 0.0), 3)
+            yield Comparison("sigma = 0.5 over 0", f"{scenario.name}, n = {n:,}", *speeds, 1 / 3)
 
 
 def against_the_urn(quick: bool) -> Iterator[Comparison]:
     n = 1000 if quick else 10_000
     for scenario in STANDARD:
         for sigma in (0.0, 0.5):
-            urn = effective_speed(textbook_urn(scenario.kernel, sigma, *scenario.sample(n), scenario.probes), repeats=1)
+            urn = textbook_urn(scenario.kernel, sigma, *scenario.sample(n), scenario.probes)
             case = f"{scenario.name}, sigma = {sigma:g}, n = {n:,}"
-            yield Comparison("textbook urn", case, _ours(scenario, n, sigma), urn, 10 if quick else 100)
+            speeds = side_by_side(_ours(scenario, n, sigma), urn, 1)
+            yield Comparison("textbook urn", case, *speeds, 10 if quick else 100)
 
 
 def growth(quick: bool) -> Iterator[Comparison]:
     for scenario in STANDARD:
         for n in (10_000,) if quick else (100_000, 1_000_000):
-            ours, peer = _ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0)
-            yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", ours, peer, 1 / 4)
+            speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), 3 if n < 10**6 else 1)
+            yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", *speeds, 1 / 4)
 
 
 def hard_cases(quick: bool) -> Iterator[Comparison]:
@@ -75,5 +73,5 @@ def hard_cases(quick: bool) -> Iterator[Comparison]:
     n = 3000 if quick else 100_000
     for scenario, sigma in HARD:
         usual = next(other for other in STANDARD if type(other.kernel) is type(scenario.kernel))
-        case = f"{scenario.name}, sigma = {sigma:g}, n = {n:,}"
-        yield Comparison("hard over standard", case, _ours(scenario, n, sigma), _ours(usual, n, 0.0), 0)
+        speeds = side_by_side(_ours(scenario, n, sigma), _ours(usual, n, 0.0), 1)
+        yield Comparison("hard over standard", f"{scenario.name}, sigma = {sigma:g}, n = {n:,}", *speeds, 0)

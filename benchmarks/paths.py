@@ -47,25 +47,29 @@ class FergusonKlass:
         return levels @ lost / decay, levels**2 @ (lost * (2 - lost)) / (2 * decay)
 
 
-def _paths_per_second(draw: Callable[[int], object], paths: int) -> Speed:
-    draw(1)
+def _paths_per_second(draw: Callable[[int], object], paths: int) -> float:
     start = time.process_time()
     draw(paths)
-    return Speed(paths / (time.process_time() - start))
+    return paths / (time.process_time() - start)
 
 
-def _compare(name: str, kernel: bs.kernels.Kernel, sigma: float, paths: int) -> Comparison:
-    model, series, rng = (
-        bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma)),
-        FergusonKlass(kernel, sigma),
-        np.random.default_rng(0),
-    )
-    ours = _paths_per_second(lambda count: model.sample_prior(count, seed=0).path_functionals([_HORIZON]), 5 * paths)
-    peer = _paths_per_second(lambda count: [series(rng) for _ in range(count)], paths)
-    return Comparison("Ferguson-Klass paths", f"{name}, sigma = {sigma:g}", ours, peer, 5)
+def _compare(name: str, kernel: bs.kernels.Kernel, sigma: float, turns: int) -> Comparison:
+    """The median of several turns each."""
+    model, series = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma)), FergusonKlass(kernel, sigma)
+    rng = np.random.default_rng(0)
+
+    def ours(paths: int) -> object:
+        return model.sample_prior(paths, seed=rng).path_functionals([_HORIZON])
+
+    def peer(paths: int) -> object:
+        return [series(rng) for _ in range(paths)]
+
+    ours(1)
+    speeds = np.median([[_paths_per_second(ours, 200), _paths_per_second(peer, 40)] for _ in range(turns)], axis=0)
+    return Comparison("Ferguson-Klass paths", f"{name}, sigma = {sigma:g}", *map(Speed, speeds), 5)
 
 
 def run(quick: bool) -> Iterator[Comparison]:
     for scenario in STANDARD[:3]:
         for sigma in (0.0, 0.5):
-            yield _compare(scenario.name, scenario.kernel, sigma, 10 if quick else 50)
+            yield _compare(scenario.name, scenario.kernel, sigma, 1 if quick else 7)

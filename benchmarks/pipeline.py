@@ -108,22 +108,21 @@ def memory(folder: Path, quick: bool) -> Iterator[Comparison]:
 
 
 def scaling(folder: Path, quick: bool) -> Iterator[Comparison]:
-    """The default study on two cores and on one, after a first run that compiles."""
+    """The default study on two cores with nothing compiled, and then on two cores and on one."""
     if quick:
         return
-    runs = {"compile": 2, "two": 2, "one": 1}
-    costs = {
-        name: measure("bnpsim", "run", DEFAULT_STUDY, "--out", folder / name, "--cores", n) for name, n in runs.items()
-    }
-    one, two = costs["one"], costs["two"]
-    yield Comparison(
-        "two cores against one", f"{two.wall:.0f} s, {one.wall:.0f} s", Speed(one.wall), Speed(two.wall), 1.7
-    )
-    results = folder / "two" / "default"
-    fitting = read_status(Plan.load(results / "store" / "plan.json"), results).counts["seconds"].sum()
-    yield Comparison(
-        "share of CPU inside fits", f"{fitting:.0f} of {two.cpu:.0f} s", Speed(fitting), Speed(two.cpu), 0.85
-    )
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
+    costs, tables = {}, {}
+    for name, cores in {"cold": 2, "two": 2, "one": 1}.items():
+        cost = costs[name] = measure("bnpsim", "run", DEFAULT_STUDY, "--out", folder / name, "--cores", cores)
+        results = folder / name / "default"
+        tables[name] = {file.name: file.read_bytes() for file in results.glob("tables/**/*.csv")}
+        fitting = read_status(Plan.load(results / "store" / "plan.json"), results).counts["seconds"].sum()
+        case = f"{name}: {fitting:.0f} of {cost.cpu:.0f} s, in {cost.wall:.0f} s and {cost.peak_gb:.2f} GB"
+        yield Comparison("share of CPU inside fits", case, Speed(fitting), Speed(cost.cpu), 0.85)
+    if not (tables["one"] and tables["cold"] == tables["two"] == tables["one"]):
+        raise RuntimeError("the runs' tables differ")
+    yield Comparison("two cores against one", "warm", Speed(costs["one"].wall), Speed(costs["two"].wall), 1.7)
 
 
 PARTS = {part.__name__: part for part in (planning, memory, scaling)}

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import bnpsim as bs
-from benchmarks.harness import Comparison, effective_speed
+from benchmarks.harness import Comparison, side_by_side
 
 BETA = np.array([0.7, -0.5, 0.3, 0.0, 0.2])
 C, PRIOR_SD, CHAINS, DRAWS = 1.0, 5.0, 4, 1000
@@ -50,6 +50,6 @@ def compile_nutpie(time: np.ndarray, event: np.ndarray, covariates: np.ndarray) 
 def run(quick: bool) -> Iterator[Comparison]:
     ours(*simulate(100), 0)
     for n in (100, 1000) if quick else (100, 1000, 10_000, 100_000):
-        case, repeats = simulate(n), 5 if n <= 1000 else 1
-        speeds = (effective_speed(sample, repeats) for sample in (partial(ours, *case), compile_nutpie(*case)))
+        case, repeats = simulate(n), 5 if n <= 10_000 else 1
+        speeds = side_by_side(partial(ours, *case), compile_nutpie(*case), repeats)
         yield Comparison("Proportional hazards", f"n = {n:,}", *speeds, must_reach=3)

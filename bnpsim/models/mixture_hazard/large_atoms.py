@@ -33,6 +33,7 @@ class Proposals(NamedTuple):
     birth_span: float  # from 1 to this
     full_attention: float  # a driver of smaller size is often passed over,
     thin_exposure: float  # unless it lies where the exposure is about this low, and nothing is larger
+    lone_exposure: float  # past this, a birth or death with no helper is often passed over
     location_steps: Floats
     jump_steps: Floats
     bars: tuple[float, float]  # the range of a helper's bar, over the driver's size
@@ -178,6 +179,9 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
             kind = DEATH
         odds, driver = _propose_driver(target, likelihood, proposals, state, kind)
         if not odds > 0:
+            continue
+        lone = helping == ALONE and kind in (BIRTH, DEATH)
+        if lone and uniform(state.stream) * new.exposure > proposals.lone_exposure:
             continue
         new.slot = driver if kind in (DEATH, RESIZE) else slot_for(state, new.location)
         old.slot = new.slot if kind == BIRTH else driver

@@ -48,21 +48,30 @@ class _Style(NamedTuple):
     moves_per_atom: float
 
 
-def _step_style(events: int) -> _Style:
+def _largeness(events: int) -> float:
+    """From 0 for a few thousand events, to 1 for some tens of thousands."""
+    return float(np.interp(math.log10(1 + events), (3.5, 4.8), (0, 1)))
+
+
+def _step_style(events: int, sigma: float, combs: bool) -> _Style:
+    large = _largeness(events)
     shares = {
-        (BIRTH, ALONE): 3.2,
+        (BIRTH, ALONE): 3.5 - large,
         (BIRTH, ONE_FIXED): 3.8,
         (BIRTH, ONE_MOVING): 1.4,
         (BIRTH, TWO_FIXED): 4,
-        (SHIFT, ALONE): 1.3,
+        (SHIFT, ALONE): 1.7,
         (SHIFT, ONE_MOVING): 1.6,
-        (SHIFT, TWO_FIXED): 4 + events**0.15,
+        (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
         (STRETCH, ALONE): 0.5 + 60 / (30 + events),
         (RESIZE, ALONE): 0.4,
-        (RESIZE, ONE_FIXED): 7,
+        (RESIZE, ONE_FIXED): 7 * (1 if combs else 1.5) ** large,
         (RESIZE, TWO_FIXED): 2.8,
     }
-    return _Style(shares, 1.6, 0.28, (0.06, 0.23), 0.2, _MOVES_PER_ATOM)
+    # Sigma brings many lesser atoms, which make poor helpers and need few moves.
+    bars = 0.06 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
+    moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
+    return _Style(shares, 1.6, 0.12 if combs else 0.28 / (1 + sigma), bars, 0.2, moves_per_atom)
 
 
 def _smooth_style(events: int) -> _Style:
@@ -71,8 +80,8 @@ def _smooth_style(events: int) -> _Style:
         (BIRTH, ALONE): 2,
         (BIRTH, ONE_MOVING): 1 + min(events**0.3, 14),
         (BIRTH, TWO_FIXED): 1,
-        (SHIFT_AND_RESIZE, ALONE): 12,
-        (SHIFT_AND_RESIZE, ONE_MOVING): 4,
+        (SHIFT_AND_RESIZE, ALONE): 12 * 0.3 ** _largeness(events),
+        (SHIFT_AND_RESIZE, ONE_MOVING): 4 * 2 ** _largeness(events),
         (SHIFT_AND_RESIZE, TWO_FIXED): 1.2,
         (RESIZE, ALONE): 1.2,
         (RESIZE, ONE_FIXED): 0.7,
@@ -85,7 +94,8 @@ def _smooth_style(events: int) -> _Style:
 class Tuner:
     def __init__(self, terrain: Terrain) -> None:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
-        self._style = (_step_style if self._step_kernel else _smooth_style)(terrain.events)
+        events, sigma, combs = terrain.events, terrain.measure.sigma, bool(terrain.comb_period)
+        self._style = _step_style(events, sigma, combs) if self._step_kernel else _smooth_style(events)
         self._recipes = _interleave(self._style.shares)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
         threshold = terrain.threshold
@@ -117,6 +127,8 @@ class Tuner:
             birth_span=float(largest**style.birth_power),
             full_attention=max(1.0, typical(sizes) * (1 + 2.5 * terrain.measure.sigma) * style.attention),
             thin_exposure=terrain.thin_exposure,
+            # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
+            lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
             location_steps=self._location_steps,
             jump_steps=self._jump_steps(explained),
             bars=style.bars,
@@ -135,26 +147,29 @@ class Tuner:
         period, shape = self._terrain.comb_period, (_MOST_TEETH, int(4 + 1.5 * self._comb_scale))
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
         work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
-        trades = Trades(period, period / np.linspace(8, 30, 8), typical_jump)
-        return Combs(trades, Lattices(period, widths, 0.2 * typical_jump, explained, *work))
+        trades = Trades(period, period / np.linspace(13, 50, 8), typical_jump)
+        return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, explained, *work))
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
+        large = _largeness(events)
         large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
-        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
+        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events))) / (
+            1 + 2 * large
+        )
         if warming_up:
             sweeps = max(sweeps, 1 + self._highest_threshold / 8)
-        urn_moves = int(sweeps * (3 + urn_size) + large_moves / 10) if events else 0
+        urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 20 * large)) if events else 0
         if events in _URN_IS_SLOWEST:
             urn_moves *= 3
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
         return Effort(
             large_moves=large_moves,
-            comb_moves=combs * large_moves // 8,
-            comb_rounds=combs * round(self._comb_scale / 2),
+            comb_moves=combs * large_moves // 13,
+            comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
             crossings=min(1 + large_moves // 400, 8),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -116,6 +117,11 @@ def start(module, *arguments, cwd, before=(), path=ROOT, **options):
         cwd=cwd,
         env=os.environ | {"PYTHONPATH": str(path)},
     )
+
+
+def hear_ctrl_c():
+    """A shell's background job, which pytest may be, starts with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def finish(process):

@@ -1,6 +1,7 @@
 """Opt-in, since it needs root and Slurm: `make test-slurm`."""
 
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,7 +9,18 @@ from pathlib import Path
 import pytest
 
 from tests.study.slurm_cluster import slurm_cluster
-from tests.study.studies import PARTS, finish, run_here, small_study, start, tables, write_study
+from tests.study.studies import (
+    PARTS,
+    finish,
+    hear_ctrl_c,
+    pieces,
+    run_here,
+    small_study,
+    start,
+    tables,
+    wait_for,
+    write_study,
+)
 
 pytestmark = pytest.mark.skipif(not os.environ.get("BNPSIM_TEST_SLURM"), reason="set BNPSIM_TEST_SLURM=1")
 
@@ -42,6 +54,27 @@ def test_slurm_jobs_give_the_local_tables_and_retry_with_more_memory(inside, tmp
     assert tables(tmp_path / "on slurm" / "small") == expected
     fits = [job[1:] for job in submitted(inside) if job[0].startswith("rule_fit")]
     assert fits == [["FAILED", "1", "1200M"], ["COMPLETED", "1", "2400M"]]
+
+
+def test_ctrl_c_cancels_the_slurm_jobs_and_the_same_command_carries_on(inside, tmp_path):
+    study, results = small_study("gated"), tmp_path / "results" / "small"
+    expected = tables(run_here(tmp_path / "unbroken", study).folder)
+    command = ["run", write_study(tmp_path, study), "--profile", "slurm"]
+    (tmp_path / "gate").touch()
+    process = start("bnpsim", *command, cwd=tmp_path, before=inside, preexec_fn=hear_ctrl_c)
+    try:
+        wait_for(lambda: list(tmp_path.glob("waiting-*")) and pieces(results))
+    finally:
+        os.killpg(process.pid, signal.SIGINT)
+    code, output = finish(process)
+    assert code == 130, output
+    wait_for(lambda: [job[1] for job in submitted(inside) if job[0].startswith("rule_fit")] == ["CANCELLED"])
+    (tmp_path / "gate").unlink()
+    kept = pieces(results)
+    code, output = finish(start("bnpsim", *command, cwd=tmp_path, before=inside))
+    assert code == 0, output
+    assert tables(results) == expected
+    assert kept < pieces(results)
 
 
 def test_dask_jobqueue_workers_give_the_local_tables(inside, tmp_path):

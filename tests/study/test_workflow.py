@@ -18,6 +18,7 @@ from tests.study.studies import (
     ROOT,
     finish,
     fits_in,
+    hear_ctrl_c,
     pieces,
     plan_run,
     run_here,
@@ -28,11 +29,6 @@ from tests.study.studies import (
     wait_for,
     write_study,
 )
-
-
-def hear_ctrl_c():
-    """A shell's background job, which pytest may be, starts with it ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def is_free(folder):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
@@ -82,12 +83,9 @@ class Posterior(ABC):
         """`values`, labelled."""
         source = self if covariates is None else self.given(covariates)
         values = source.values(quantity, times)
-        coordinates = {
-            "chain": pd.RangeIndex(self.chains),
-            "draw": pd.RangeIndex(self.draws),
-            "time": pd.Index(as_times(times)),
-        }
-        return xr.DataArray(values, coordinates, ("chain", "draw", "time"), name=quantity)
+        labelled = _curve_labels(self.chains, self.draws, as_times(times).tobytes()).copy(deep=False, data=values)
+        labelled.name = quantity
+        return labelled
 
     def values(self, quantity: str, times: ArrayLike) -> Floats:
         """The draws of the curve that a method is named for, as a plain (chain, draw, time) array."""
@@ -152,6 +150,14 @@ class Posterior(ABC):
         kind = "prior" if self.data is None else "posterior"
         state = self.convergence or "independent draws"
         return "\n".join([f"<{kind} of {self.model!r}: {self.chains} x {self.draws}, {state}>", *self.notes])
+
+
+@lru_cache(maxsize=8)
+def _curve_labels(chains: int, draws: int, times: bytes) -> xr.DataArray:
+    """Labelling is much of the cost of a small posterior's curve, and a simulation asks for the same times often."""
+    coordinates = {"chain": pd.RangeIndex(chains), "draw": pd.RangeIndex(draws), "time": pd.Index(np.frombuffer(times))}
+    shape = [len(index) for index in coordinates.values()]
+    return xr.DataArray(np.broadcast_to(0.0, shape), coordinates, tuple(coordinates))
 
 
 def as_times(times: ArrayLike) -> Floats:

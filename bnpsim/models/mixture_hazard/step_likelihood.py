@@ -22,7 +22,7 @@ from bnpsim.numerics.streams import uniform
 # Q(t) = int_t^inf R(s) exp(-decay (s - t)) ds.
 KNOT = np.dtype([("time", "f8"), ("remaining", "f8"), ("at_risk", "i4"), ("events_before", "i4")])
 _ROUNDING = 1e-13
-_LONGEST_WALK = 64
+_LONGEST_WALK = 1024
 
 
 class StepLikelihood(NamedTuple):
@@ -30,7 +30,8 @@ class StepLikelihood(NamedTuple):
     decay: float
     lead: float
     lag: float
-    tame: bool  # whether exp(decay * location) is safe from overflow
+    middle: float  # of the locations
+    tame: bool  # whether exp(decay * (location - middle)) is safe from overflow
     event_times: Floats
     knots: Records
     buckets_per_time: float
@@ -104,7 +105,7 @@ def locate(likelihood: StepLikelihood, atom: Record, location: float) -> bool:
     last, closing = _look_up(likelihood, location + likelihood.lag)
     atom.location, atom.first, atom.last, atom.log_base = location, first, last, 0.0
     _rank_edges(likelihood, atom)
-    atom.growth = _growth(likelihood, location) if likelihood.tame else np.nan
+    atom.growth = _growth(likelihood, location - likelihood.middle) if likelihood.tame else np.nan
     atom.exposure = likelihood.height * max(opening - closing, 0.0)
     return True
 

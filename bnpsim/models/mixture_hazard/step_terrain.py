@@ -42,7 +42,8 @@ class StepTerrain(Terrain):
             decay,
             lead,
             lag,
-            bool(decay * last < 300),
+            last / 2,
+            bool(decay * last < 1100),
             self._event_times,
             knots,
             buckets_per_time,
@@ -57,7 +58,7 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        most = 0.5 + np.interp(self.events, (2000, 6000), (0.33 / (1 + measure.sigma), 0.7)) * self.crowd ** (1 / 3)
+        most = 0.5 + np.interp(self.crowd, (1500, 5000), (0.33 / (1 + measure.sigma), 0.7)) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(0.5, most, self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:

@@ -127,10 +127,11 @@ def test_a_users_kernel_matches_the_oracle():
     assert_exact(bs.MixtureHazard(Gaussian(), bs.GeneralizedGamma(0.3, 1.3, 1.5)), DELAYED)
 
 
-def test_a_decay_that_would_overflow_matches_the_oracle():
-    data = bs.SurvivalData(np.add(TIME, 500), EVENT, entry=np.full(10, 499.5))
+@pytest.mark.parametrize("start", [500, 1000])
+def test_a_decay_that_would_overflow_matches_the_oracle(start):
+    data = bs.SurvivalData(np.add(TIME, start), EVENT, entry=np.full(10, start - 0.5))
     model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1.7), bs.GeneralizedGamma(0.3, 1.3, 0.02))
-    at = np.add(AT, 500)
+    at = np.add(AT, start)
     table = exact.moments(model, data, at).query("quantity == 'hazard'")
     draws = model.fit(data, draws=5000, seed=11).values("hazard", at)
     assert errors_in_standard_errors(draws, table["mean"].to_numpy(), table["sd"].to_numpy()).max() < BOUND

@@ -12,7 +12,7 @@ from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
 from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
 from bnpsim.models.mixture_hazard.state import ATOM, Records
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
-from bnpsim.models.mixture_hazard.subdivision import subdivide
+from bnpsim.models.mixture_hazard.subdivision import subdivide_through
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.jit import compiled
 
@@ -51,7 +51,9 @@ class StepTerrain(Terrain):
             np.zeros(0),
             *empty_urn,
         )
-        edges = subdivide(_FIRST_EDGES * (last + lead or 1.0), self._rate, CELL_TOLERANCE)
+        # With delayed entry the exposure can rise and fall wherever an end of the window passes a knot.
+        turns = np.empty(0) if data.entry is None else np.append(knots["time"] + lead, knots["time"] - lag)
+        edges = subdivide_through(turns, _FIRST_EDGES * (last + lead or 1.0), self._rate, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
         self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self._rate(middles))
         # How far an atom is felt.

@@ -11,8 +11,26 @@ _MOST_PIECES = 4_000_000
 _MOST_PARTS = 16
 
 
+def subdivide_through(turns: Floats, edges: Floats, function: Callable[[Floats], Floats], tolerance: float) -> Floats:
+    """`subdivide`, for a function that is monotone between these points, so that no narrow bump is passed over."""
+    turns = turns[(edges[0] < turns) & (turns < edges[-1])]
+    at_turns = np.log(function(turns))
+    while True:
+        edges = subdivide(edges, function, tolerance)
+        piece, at_middles = np.searchsorted(edges, turns) - 1, np.log(function((edges[:-1] + edges[1:]) / 2))
+        errors = np.abs(at_turns - at_middles[piece]) * (turns < edges[piece + 1])
+        missed = np.flatnonzero(errors > tolerance)
+        if not len(missed):
+            return edges
+        worst_first = missed[np.argsort(-errors[missed])]
+        edges = np.union1d(edges, turns[worst_first[np.unique(piece[worst_first], return_index=True)[1]]])
+
+
 def subdivide(edges: Floats, function: Callable[[Floats], Floats], tolerance: float) -> Floats:
-    """More edges, so that log(function) moves by at most `tolerance` on a piece, or the piece pins down a jump."""
+    """More edges, so that log(function) moves by at most `tolerance` on a piece, or the piece pins down a jump.
+
+    A piece is judged by its ends and its middle.
+    """
     narrowest = 1e-13 * np.abs(edges).max()
     while True:
         widths = np.diff(edges)

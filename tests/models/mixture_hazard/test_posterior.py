@@ -137,6 +137,17 @@ def test_a_decay_that_would_overflow_matches_the_oracle(start):
     assert errors_in_standard_errors(draws, table["mean"].to_numpy(), table["sd"].to_numpy()).max() < BOUND
 
 
+@pytest.mark.parametrize("kernel", [bs.kernels.Rectangular(0.02), bs.kernels.OrnsteinUhlenbeck(40)], ids=str)
+def test_cells_follow_the_exposure_through_brief_spells_at_risk(kernel):
+    rng = np.random.default_rng(2)
+    entry = rng.uniform(0, 100, 25)
+    data = bs.SurvivalData(entry + rng.exponential(0.05, 25), rng.random(25) < 0.5, entry=entry)
+    cells = bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 0.02))._terrain(data).cells
+    x = rng.uniform(0, data.time.max(), 100_000)
+    rate = 0.02 + (kernel.integral(data.time, x[:, None]) - kernel.integral(entry, x[:, None])).sum(axis=1)
+    np.testing.assert_allclose(cells.rate[np.searchsorted(cells.edges, x) - 1], rate, rtol=0.031)
+
+
 @pytest.mark.parametrize(
     "moves", [{"comb_moves": 400, "comb_rounds": 0}, {"comb_moves": 0, "comb_rounds": 30}], ids=str
 )

@@ -3,7 +3,7 @@
 Such an atom may be the whole hazard there, and it is as often large as small. Regrouping lets it cross too, but in a
 large sample that is rare. Here an event's atom has its jump redrawn as if it explained that event alone. If that
 takes it across, the event joins or leaves the urn with it. All else cancels from the Metropolis-Hastings ratio but
-the change in prod h_L(Y_i) over the other events.
+the change in prod h_L(Y_i) over the other events. A small jump that stays small is simply kept.
 """
 
 from bnpsim.models.mixture_hazard import backend
@@ -15,7 +15,7 @@ from bnpsim.models.mixture_hazard.urn import open_cluster, reassign, redraw_jump
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import exponential, uniform
 
-_LAST_EVENTS = 12
+_LAST_EVENTS = 30
 
 
 @inlined
@@ -41,6 +41,8 @@ def cross_threshold(target: Target, likelihood: Likelihood, state: State, moves:
         redrawn.count = 1
         redrawn.jump = redraw_jump(target, state, redrawn)
         if (size_of(redrawn) > 1) == was_large:
+            if not was_large:
+                state.clusters[state.owner[event]].jump = redrawn.jump
             continue
 
         # The ratio is worked out with the event in the urn.

@@ -60,7 +60,8 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        most = 0.5 + np.interp(self.crowd, (1500, 5000), (0.33 / (1 + measure.sigma), 0.7)) * self.crowd ** (1 / 3)
+        factors = 0.33 / (1 + measure.sigma), 0.7 / (1 + measure.sigma), 0.7, 1.2
+        most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(0.5, most, self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:
@@ -92,7 +93,7 @@ class StepTerrain(Terrain):
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
         longest = min(self._span, spread or self._span)
         # Most suit the crowded middle. A few suit the sparse tail, and a few a sharp rise.
-        usual = 1.3 * longest / (1 + self.crowd) ** (0.275 - 0.08 * self.measure.sigma)
+        usual = 1.8 * longest / (1 + self.crowd) ** (0.32 - 0.06 * self.measure.sigma)
         short = usual / (1.3 * (1 + self.crowd) ** (1 / 12))
         ladders = [(longest, usual, 4), (usual, short, 26), (short / 3, short / (6 + 3 * self.crowd) ** 0.5, 2)]
         return np.concatenate([np.geomspace(*ladder) for ladder in ladders])

@@ -64,7 +64,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
         (SHIFT, ONE_MOVING): 1.6,
         (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
         (STRETCH, ALONE): 0.5 + 60 / (30 + events),
-        (RESIZE, ALONE): 0.4,
+        (RESIZE, ALONE): 0.4 + 2 * sigma,
         (RESIZE, ONE_FIXED): 7 * (1 if combs else 1.5) ** large,
         (RESIZE, TWO_FIXED): 2.8,
     }
@@ -126,7 +126,7 @@ class Tuner:
             birth_power=style.birth_power,
             birth_span=float(largest**style.birth_power),
             full_attention=max(1.0, typical(sizes) * (1 + 2.5 * terrain.measure.sigma) * style.attention),
-            thin_exposure=terrain.thin_exposure,
+            thin_exposure=terrain.thin_exposure * (1 + 6 * terrain.measure.sigma * _largeness(terrain.events)),
             # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
             lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
             location_steps=self._location_steps,
@@ -156,9 +156,8 @@ class Tuner:
         large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
-        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events))) / (
-            1 + 2 * large
-        )
+        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
+        sweeps /= 1 + 2 * large
         if warming_up:
             sweeps = max(sweeps, 1 + self._highest_threshold / 8)
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 20 * large)) if events else 0
@@ -170,7 +169,7 @@ class Tuner:
             large_moves=large_moves,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
-            crossings=min(1 + large_moves // 400, 8),
+            crossings=int(min(1 + large_moves / 400, 8) * (1 + 6 * self._terrain.measure.sigma)),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )

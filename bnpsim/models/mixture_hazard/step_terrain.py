@@ -60,7 +60,8 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self._event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
-        factors = 0.33 / (1 + measure.sigma), 0.7 / (1 + measure.sigma), 0.7, 1.2
+        # Sigma fills the urn, which would take too long to reach its size under a high threshold.
+        factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(0.5, most, self.events, self.cells)
 

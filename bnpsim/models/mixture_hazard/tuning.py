@@ -152,14 +152,14 @@ class Tuner:
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
-        large = _largeness(events)
+        large, sigma = _largeness(events), self._terrain.measure.sigma
         large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
         sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
         sweeps /= 1 + 2 * large
         if warming_up:
-            sweeps = max(sweeps, 1 + self._highest_threshold / 8)
+            sweeps = max(sweeps, 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 20 * large)) if events else 0
         if events in _URN_IS_SLOWEST:
             urn_moves *= 3
@@ -169,7 +169,7 @@ class Tuner:
             large_moves=large_moves,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
-            crossings=int(min(1 + large_moves / 400, 8) * (1 + 6 * self._terrain.measure.sigma)),
+            crossings=int(min(1 + large_moves / 400, 8) * (1 + 6 * sigma)),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )

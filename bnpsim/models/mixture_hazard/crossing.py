@@ -11,9 +11,9 @@ from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.changes import ADD, REMOVE, make_changes, push, slot_for
 from bnpsim.models.mixture_hazard.regroup import draw_explaining_atom
 from bnpsim.models.mixture_hazard.state import OUTSIDE, State, Target, size_of
-from bnpsim.models.mixture_hazard.urn import open_cluster, reassign, redraw_jump
+from bnpsim.models.mixture_hazard.urn import log_uniform_rank, open_cluster, reassign, redraw_jump
 from bnpsim.numerics.jit import callee, inlined
-from bnpsim.numerics.streams import exponential, uniform
+from bnpsim.numerics.streams import exponential
 
 _LAST_EVENTS = 30
 
@@ -31,7 +31,7 @@ def cross_threshold(target: Target, likelihood: Likelihood, state: State, moves:
     """The likelihood must be fresh, and is left so."""
     stream, redrawn = state.stream, state.scratch[0]
     for _ in range(moves if target.events else 0):
-        event = target.events - int((min(target.events, _LAST_EVENTS) + 1.0) ** uniform(stream))
+        event = target.events - log_uniform_rank(stream, min(target.events, _LAST_EVENTS))
         was_large = state.owner[event] == OUTSIDE
         if not was_large and state.clusters[state.owner[event]].count > 1:
             continue

@@ -23,11 +23,17 @@ _NEW_CLUSTER = -2
 
 
 @inlined
+def log_uniform_rank(stream: Keys, most: int) -> int:
+    """From 1 to `most`."""
+    return min(int((most + 1.0) ** uniform(stream)), most)
+
+
+@inlined
 def _pick_event(stream: Keys, events: int) -> int:
     choice = uniform(stream)
     if choice > _FROM_START + _FROM_END:
         return below(stream, events)
-    rank = min(int((events + 1.0) ** uniform(stream)), events)
+    rank = log_uniform_rank(stream, events)
     return rank - 1 if choice < _FROM_START else events - rank
 
 

@@ -54,7 +54,7 @@ def run_until_converged(
 ) -> tuple[Result, Convergence]:
     """Call `run(draws, thinning)`, which carries the same chains on, with more thinning until the targets hold.
 
-    A round that fails becomes warm-up. `monitor` gives each judged quantity as (chain, draw).
+    It may reuse the later draws of the round before. `monitor` gives each judged quantity as (chain, draw).
     """
     judged = max(draws, _FEWEST_JUDGED_PER_CHAIN, math.ceil(FEWEST_JUDGED / chains))
     thinning = 1

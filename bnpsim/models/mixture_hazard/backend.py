@@ -36,6 +36,8 @@ log_ratio = _by_likelihood("log_ratio")
 accept = _by_likelihood("accept")
 # (state): recompute from the atoms and the urn. Due after the urn changes, before a large atom moves.
 refresh = _by_likelihood("refresh")
+# (state, event): the same, at less cost, if that one event is all that has joined or left.
+recount = _by_likelihood("recount")
 # (event, joining): the event joins or leaves the urn.
 note_membership = _by_likelihood("note_membership")
 # (state, event) -> h_L(Y).

@@ -46,6 +46,21 @@ class Trace(NamedTuple):
     pooling_floors: Floats  # empty if there are few clusters
 
 
+def begin_trace(draws: int, pooling_floors: Floats) -> Trace:
+    per_draw = np.zeros(draws, np.int64), np.empty(draws), np.empty(draws)
+    return Trace(np.empty(0), np.empty(0), *per_draw, np.zeros((draws, len(pooling_floors))), pooling_floors)
+
+
+def resume_trace(earlier: Trace, kept: Ints, draws: int) -> Trace:
+    """A trace with room for `draws`, which begins with these draws of an earlier one."""
+    trace, counts = begin_trace(draws, earlier.pooling_floors), np.diff(earlier.ends, prepend=0)
+    trace.ends[: len(kept)] = np.cumsum(counts[kept])
+    for name in ("mass", "urn_size", "pooled"):
+        getattr(trace, name)[: len(kept)] = getattr(earlier, name)[kept]
+    atoms = np.flatnonzero(np.repeat(np.isin(np.arange(len(counts)), kept), counts))
+    return trace._replace(locations=earlier.locations[atoms], jumps=earlier.jumps[atoms])
+
+
 @compiled
 def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: float) -> bool:
     if not allocate_in_runs(target, likelihood, state, mean_run):

@@ -20,9 +20,9 @@ _LAST_EVENTS = 30
 
 @inlined
 def _position_in_urn(state: State, event: int) -> int:
-    position = 0
+    position = state.tally[0].members - 1
     while state.members[position] != event:
-        position += 1
+        position -= 1
     return position
 
 
@@ -49,7 +49,7 @@ def cross_threshold(target: Target, likelihood: Likelihood, state: State, moves:
         state.tally[0].changes = 0
         if was_large:
             reassign(likelihood, state, event, -1, open_cluster(state, redrawn))
-            backend.refresh(likelihood, state)
+            backend.recount(likelihood, state, event)
             push(state, state.atoms[slot], slot, REMOVE, -state.atoms[slot].jump)
         else:
             push(state, redrawn, slot_for(state, location), ADD, redrawn.jump)
@@ -58,4 +58,4 @@ def cross_threshold(target: Target, likelihood: Likelihood, state: State, moves:
             make_changes(likelihood, state)
         if accepted != was_large:
             reassign(likelihood, state, event, _position_in_urn(state, event), OUTSIDE)
-            backend.refresh(likelihood, state)
+            backend.recount(likelihood, state, event)

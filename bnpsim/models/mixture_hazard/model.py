@@ -59,7 +59,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         terrain = self._terrain(data)
         sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
 
-        # About as many iterations as it usually takes, since a round that fails is wasted.
+        # About as many iterations as it usually takes, since part of a round that fails is wasted.
         iterations = max(chains * draws, 2000 if terrain.events < 50 else 3000)
         least_thinning = math.ceil(iterations / max(chains * draws, FEWEST_JUDGED))
 

@@ -7,13 +7,15 @@ import numpy as np
 from bnpsim.errors import InputError
 from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
-from bnpsim.models.mixture_hazard.chain import Trace, run_chain, start_chain
+from bnpsim.models.mixture_hazard.chain import Trace, begin_trace, resume_trace, run_chain, start_chain
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.models.mixture_hazard.tuning import Tuner
 from bnpsim.numerics.streams import new_keys
 
 _WARM_UP_STAGES = (5, 10, 15, 30)
+# This much of a round that falls short becomes warm-up. The next round keeps the rest.
+_DISCARDED_SHARE = 0.25
 _POOL_ABOVE = 300
 _MOVES_BETWEEN_REPORTS = 3_000_000
 
@@ -45,8 +47,9 @@ class Sampler:
                 raise InputError("the kernel is 0 at some event time for every location in its support")
         self._moves, self._effort = self._tuner(self._states, warming_up=True)
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
-            self._advance(iterations, 1, "warming up")
+            self._advance(self._blank_traces(iterations), 0, 1, "warming up")
             self._moves, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
+        self._last_round: tuple[list[Trace], int] | None = None
         if self._terrain.sharpen(self._states):
             self._start()
 
@@ -56,24 +59,34 @@ class Sampler:
         effort = self._effort
         return effort.large_moves + effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + effort.urn_moves
 
-    def _advance(self, draws: int, thinning: int, task: str) -> list[Trace]:
-        block, traces = 1 + _MOVES_BETWEEN_REPORTS // (thinning * self.moves_per_iteration), []
+    def _blank_traces(self, draws: int) -> list[Trace]:
+        return [begin_trace(draws, self._pooling_floors) for _ in self._states]
+
+    def _advance(self, traces: list[Trace], done: int, thinning: int, task: str) -> None:
+        """Fill the traces, which have `done` draws already."""
+        block, draws = 1 + _MOVES_BETWEEN_REPORTS // (thinning * self.moves_per_iteration), len(traces[0].ends)
         for chain, (likelihood, state) in enumerate(zip(self._likelihoods, self._states, strict=True)):
-            per_draw = np.zeros(draws, np.int64), np.empty(draws), np.empty(draws)
-            pooled = np.zeros((draws, len(self._pooling_floors)))
-            trace = Trace(np.empty(0), np.empty(0), *per_draw, pooled, self._pooling_floors)
-            for first in range(0, draws, block):
+            for first in range(done, draws, block):
                 last = min(draws, first + block)
-                trace = run_chain(
-                    self._target, likelihood, *self._moves, self._effort, state, trace, first, last, thinning
+                traces[chain] = run_chain(
+                    self._target, likelihood, *self._moves, self._effort, state, traces[chain], first, last, thinning
                 )
-                self._progress(task, (chain + last / draws) / self._chains)
-            traces.append(trace)
-        return traces
+                self._progress(task, (chain + (last - done) / (draws - done)) / self._chains)
+
+    def _reuse_last_round(self, draws: int, thinning: int) -> tuple[list[Trace], int]:
+        """Traces that begin with the last round's draws at this thinning, and how many those are."""
+        if self._last_round is None:
+            return self._blank_traces(draws), 0
+        traces, earlier_thinning = self._last_round
+        length, stride = len(traces[0].ends), math.ceil(thinning / earlier_thinning)
+        kept = np.arange(length - 1, int(_DISCARDED_SHARE * length), -stride)[:draws][::-1]
+        return [resume_trace(trace, kept, draws) for trace in traces], len(kept)
 
     def draw(self, draws: int, thinning: int) -> dict[str, np.ndarray]:
-        """Carry the chains on. The result has one chain's draws after another's."""
-        traces = self._advance(draws, thinning, "sampling" if thinning == 1 else f"sampling, thinned by {thinning}")
+        """The chains' latest draws at this thinning, one chain's after another's."""
+        traces, done = self._reuse_last_round(draws, thinning)
+        self._last_round = traces, thinning
+        self._advance(traces, done, thinning, "sampling" if thinning == 1 else f"sampling, thinned by {thinning}")
         if self._terrain.sharpen(self._states):
             self._start()
             return self.draw(draws, thinning)

@@ -122,6 +122,11 @@ def refresh(likelihood: SmoothLikelihood, state: State) -> None:
 
 
 @inlined
+def recount(likelihood: SmoothLikelihood, state: State, event: int) -> None:
+    """`note_membership` has done it all."""
+
+
+@inlined
 def note_membership(likelihood: SmoothLikelihood, event: int, joining: bool) -> None:
     for node in range(interpolation_row(likelihood.position[event], likelihood.row)):
         likelihood.weights[likelihood.first_node[event] + node] += (-1 if joining else 1) * likelihood.row[node]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
-from bnpsim.models.mixture_hazard.state import Record, Records, State
+from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, Records, State
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import compiled, inlined
@@ -229,6 +229,17 @@ def refresh(likelihood: StepLikelihood, state: State) -> None:
     for index in range(state.tally[0].atoms):
         _rank_edges(likelihood, state.atoms[index])
     accept(likelihood, state, 0, state.tally[0].atoms)
+
+
+@inlined
+def recount(likelihood: StepLikelihood, state: State, event: int) -> None:
+    atoms, tally, gained = state.atoms, state.tally[0], 1 if state.owner[event] == OUTSIDE else -1
+    for word in range((event >> 6) + 1, len(likelihood.urn_bits)):
+        likelihood.urn_before[word] -= gained
+    for index in range(tally.atoms):
+        atoms[index].opens += gained * (atoms[index].first > event)
+        atoms[index].closes += gained * (atoms[index].last > event)
+    _end_list(atoms, tally.atoms, len(likelihood.event_times) - tally.members)
 
 
 @inlined

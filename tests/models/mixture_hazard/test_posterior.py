@@ -172,6 +172,21 @@ def test_pooling_slight_clusters_keeps_the_posterior(kernel, monkeypatch):
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.8, 1.4, 2.0)), PLAIN)
 
 
+def test_a_second_round_keeps_the_later_draws_of_the_first(monkeypatch):
+    monkeypatch.setattr("bnpsim.models.mixture_hazard.sampler._POOL_ABOVE", 0)
+    terrain = bs.MixtureHazard(KERNELS[2], bs.GeneralizedGamma(0.8, 1.4, bs.GammaPrior(4, 2)))._terrain(PLAIN)
+    twice, once = (Sampler(terrain, 1, np.random.default_rng(4), lambda *_: None) for _ in range(2))
+    twice.draw(40, 1)
+    thinned, every = twice.draw(40, 3), once.draw(130, 1)
+    picks = np.arange(12, 130, 3)
+    for name in ("mass", "urn_size", "pooled"):
+        np.testing.assert_array_equal(thinned[name], every[name][picks])
+    for name in ("locations", "jumps"):
+        by_draw = np.split(every[name], every["starts"][1:-1])
+        np.testing.assert_array_equal(thinned[name], np.concatenate([by_draw[pick] for pick in picks]))
+    np.testing.assert_array_equal(np.diff(thinned["starts"]), np.diff(every["starts"])[picks])
+
+
 def test_the_comparison_catches_a_slightly_wrong_model():
     right, wrong = (bs.MixtureHazard(KERNELS[0], bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.35))
     assert worst_error(wrong.fit(PLAIN, draws=5000, seed=11), right, PLAIN) > BOUND

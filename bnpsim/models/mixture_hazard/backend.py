@@ -30,6 +30,10 @@ def _by_likelihood(name: str) -> Any:
 locate = _by_likelihood("locate")
 # (atom, origin) -> the weight of a unit jump, in the sums that helpers keep fixed.
 leverage = _by_likelihood("leverage")
+# (location) -> u and du/d(location), for the increasing coordinate u in which helpers keep moments fixed.
+coordinate = _by_likelihood("coordinate")
+# (u) -> the location, or NaN if there is none, and the same slope.
+location_at = _by_likelihood("location_at")
 # (state) -> the change in sum log h_L(Y_i) that the state's changes would make.
 log_ratio = _by_likelihood("log_ratio")
 # (state, start, stop): the changes were made, and rewrote these atoms.

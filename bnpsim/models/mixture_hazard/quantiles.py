@@ -1,4 +1,4 @@
-"""A proposal for locations: uniform within each of some equally likely cells."""
+"""A distribution of locations: uniform within each of some equally likely cells."""
 
 import numpy as np
 
@@ -20,13 +20,26 @@ def mixture_quantiles(edges: Floats, *components: tuple[float, Floats]) -> Float
 
 
 @inlined
+def quantile_between(quantiles: Floats, rank: float) -> tuple[float, float]:
+    """The location with this share of the distribution below it, and the density there."""
+    cell = int(rank * _CELLS)
+    width = quantiles[cell + 1] - quantiles[cell]
+    return quantiles[cell] + (rank * _CELLS - cell) * width, 1 / (_CELLS * width)
+
+
+@inlined
+def rank_between(quantiles: Floats, location: float) -> tuple[float, float]:
+    """The share of the distribution below a location, and the density there."""
+    cell = count_below(quantiles, 1, _CELLS, location) - 1
+    density = 1 / (_CELLS * (quantiles[cell + 1] - quantiles[cell]))
+    return cell / _CELLS + (location - quantiles[cell]) * density, density
+
+
+@inlined
 def draw_between(quantiles: Floats, stream: Keys) -> float:
-    position = uniform(stream) * _CELLS
-    cell = int(position)
-    return quantiles[cell] + (position - cell) * (quantiles[cell + 1] - quantiles[cell])
+    return quantile_between(quantiles, uniform(stream))[0]
 
 
 @inlined
 def density_between(quantiles: Floats, location: float) -> float:
-    right = count_below(quantiles, 1, _CELLS, location)
-    return 1 / (_CELLS * (quantiles[right] - quantiles[right - 1]))
+    return rank_between(quantiles, location)[1]

@@ -11,7 +11,7 @@ import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.compression import interpolation_row
-from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between
+from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between, quantile_between, rank_between
 from bnpsim.models.mixture_hazard.state import Record, State
 from bnpsim.numerics import elementary
 from bnpsim.numerics.jit import inlined
@@ -28,6 +28,7 @@ class SmoothLikelihood(NamedTuple):
     position: Floats
     floor: float  # keeps log h_L finite while there is no large atom
     cluster_quantiles: Floats
+    coordinate_quantiles: Floats  # the coordinate is their distribution function
     weights: Floats  # of the events outside the urn
     hazard: Floats  # (current or proposed, node)
     log_hazard: Floats
@@ -72,6 +73,16 @@ def locate(likelihood: SmoothLikelihood, atom: Record, location: float) -> bool:
 @inlined
 def leverage(likelihood: SmoothLikelihood, atom: Record, origin: float) -> float:
     return atom.exposure
+
+
+@inlined
+def coordinate(likelihood: SmoothLikelihood, location: float) -> tuple[float, float]:
+    return rank_between(likelihood.coordinate_quantiles, location)
+
+
+@inlined
+def location_at(likelihood: SmoothLikelihood, u: float) -> tuple[float, float]:
+    return quantile_between(likelihood.coordinate_quantiles, u) if 0 < u < 1 else (np.nan, 1.0)
 
 
 @inlined

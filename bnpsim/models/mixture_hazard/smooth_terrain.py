@@ -99,6 +99,7 @@ class SmoothTerrain(Terrain):
             *tables,
             1e-14 * typical_hazard,
             clusters,
+            self._coordinate_quantiles(),
             nodes.weights,
             *work,
         )
@@ -107,21 +108,34 @@ class SmoothTerrain(Terrain):
         changing = ("weights", "hazard", "log_hazard", "row")
         return self._likelihood._replace(**{name: getattr(self._likelihood, name).copy() for name in changing})
 
+    def _explained_shares(self, locations: Floats) -> Floats:
+        """(location, event): how an atom spreads over a few dozen events, which are evenly spaced in rank."""
+        times = self._event_times[np.unique(np.linspace(0, self.events - 1, min(self.events, 48)).astype(int))]
+        values = self.kernel.value(times, self.to_x(locations)[:, None])
+        return values / (values.sum(axis=1, keepdims=True) + 1e-300)
+
     def _distinctness(self) -> Floats:
         """For each cell, how far the events that an atom explains change across it, in Hellinger distance."""
-        times = self._event_times[np.unique(np.linspace(0, self.events - 1, min(self.events, 48)).astype(int))]
-        values = self.kernel.value(times, self.to_x(self.cells.edges)[:, None])
-        roots = np.sqrt(values / (values.sum(axis=1, keepdims=True) + 1e-300))
+        roots = np.sqrt(self._explained_shares(self.cells.edges))
         return np.linalg.norm(np.diff(roots, axis=0), axis=1) * (self.cells.exposure > 1e-3 * self.cells.exposure.max())
 
+    def _coordinate_quantiles(self) -> Floats:
+        """The mean rank of the events that an atom explains. Atoms that the data cannot tell apart are close in it."""
+        shares = self._explained_shares(self._grid.edges)
+        rise = np.diff(shares @ np.arange(shares.shape[1]))
+        return mixture_quantiles(self._grid.edges, (1, np.maximum(rise, 0)))
+
     def birth_quantiles(self) -> Floats:
-        return mixture_quantiles(self.cells.edges, (0.7, self.prior_births()), (0.3, self._distinctness()))
+        """Mostly where an atom that the prior allows would be large enough for the data to see."""
+        prior = self.prior_births()
+        visible = prior * self.cells.exposure**0.85
+        return mixture_quantiles(self.cells.edges, (0.07, prior), (0.38, self._distinctness()), (0.55, visible))
 
     def location_steps(self) -> Floats:
         changes = self._distinctness()
         speed = changes @ changes / changes.sum() / self._cell_grid.spacing if changes.any() else 0.0
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
-        return 1.6 * longest / (2 + self.events) ** (0.08 + 0.3 * np.linspace(0, 1, 32) ** 3)
+        return 7 * longest / (2 + self.events) ** (0.08 + 0.1 * np.linspace(0, 1, 32))
 
     def remainder_plan(self) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""

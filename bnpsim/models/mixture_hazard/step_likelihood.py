@@ -116,6 +116,14 @@ def leverage(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
 
 
 @inlined
+def coordinate(likelihood: StepLikelihood, location: float) -> tuple[float, float]:
+    return location, 1.0
+
+
+location_at = coordinate
+
+
+@inlined
 def _growth(likelihood: StepLikelihood, distance: float) -> float:
     return math.exp(likelihood.decay * distance) if likelihood.decay else 1.0
 

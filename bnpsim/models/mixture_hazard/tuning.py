@@ -10,18 +10,8 @@ from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard.chain import Combs, Effort
 from bnpsim.models.mixture_hazard.comb_gibbs import EDGE, TOOTH, Lattices
 from bnpsim.models.mixture_hazard.comb_trades import Trades
-from bnpsim.models.mixture_hazard.large_atoms import (
-    ALONE,
-    BIRTH,
-    ONE_FIXED,
-    ONE_MOVING,
-    RESIZE,
-    SHIFT,
-    SHIFT_AND_RESIZE,
-    STRETCH,
-    TWO_FIXED,
-    Proposals,
-)
+from bnpsim.models.mixture_hazard.helpers import ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED, TWO_MOVING
+from bnpsim.models.mixture_hazard.large_atoms import BIRTH, RESIZE, SHIFT, STRETCH, Proposals
 from bnpsim.models.mixture_hazard.state import Records, State
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
@@ -29,7 +19,7 @@ from bnpsim.models.mixture_hazard.terrain import Terrain
 _MOVES_PER_ATOM = 15
 _REGROUPING_SHARE = 0.08
 # Any rarer, and it is a long wait for a step that a chain takes only once or twice.
-_RAREST_REGROUPING = 0.002
+_RAREST_REGROUPING = 0.015
 # With fewer events the urn is quick, and with more it holds too little of the hazard to be judged.
 _URN_IS_SLOWEST = range(50, 5000)
 _MOST_TEETH = 256
@@ -45,6 +35,7 @@ class _Style(NamedTuple):
     birth_power: float
     bars: tuple[float, float]
     attention: float  # the size that gets full attention, over the typical size
+    tail_attention: float
     moves_per_atom: float
 
 
@@ -71,24 +62,26 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
     bars = 0.06 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
-    return _Style(shares, 1.6, 0.12 if combs else 0.28 / (1 + sigma), bars, 0.2, moves_per_atom)
+    return _Style(
+        shares, 1.6, 0.2 if combs else 0.45 / (1 + sigma), bars, 0.2, 3 * (1 + 6 * sigma * large), moves_per_atom
+    )
 
 
 def _smooth_style(events: int) -> _Style:
     """One or two giants hold most of the size, and the lesser atoms shape the tail."""
     shares = {
-        (BIRTH, ALONE): 2,
-        (BIRTH, ONE_MOVING): 1 + min(events**0.3, 14),
-        (BIRTH, TWO_FIXED): 1,
-        (SHIFT_AND_RESIZE, ALONE): 12 * 0.3 ** _largeness(events),
-        (SHIFT_AND_RESIZE, ONE_MOVING): 4 * 2 ** _largeness(events),
-        (SHIFT_AND_RESIZE, TWO_FIXED): 1.2,
-        (RESIZE, ALONE): 1.2,
-        (RESIZE, ONE_FIXED): 0.7,
-        (RESIZE, TWO_FIXED): 0.5,
+        (BIRTH, ALONE): 1,
+        (BIRTH, ONE_MOVING): 14,
+        (SHIFT, ALONE): 9,
+        (SHIFT, ONE_MOVING): 8,
+        (RESIZE, ALONE): 2,
+        (RESIZE, ONE_MOVING): 5,
     }
-    attention = min(0.05, max(events, 1000) ** 0.4 / 2500)
-    return _Style(shares, 0.6, 0.08, (0.08, 1.9), attention, _MOVES_PER_ATOM * (1.2 + events**0.4 / 60))
+    # So many events pin down more moments than one helper can keep.
+    if events > 100_000:
+        shares |= {(BIRTH, TWO_MOVING): 3, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
+    attention = min(0.35, max(events, 1000) ** 0.4 / 350)
+    return _Style(shares, 2.4, 0.64, (0.08, 1.15), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 100))
 
 
 class Tuner:
@@ -118,29 +111,31 @@ class Tuner:
             return float(values @ sizes / sizes.sum()) if len(atoms) else 1.0
 
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
-        largest = max(0.7 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
+        size = typical(sizes)
+        largest = max(0.5 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         proposals = Proposals(
             recipes=self._recipes,
             deaths_per_birth=style.deaths_per_birth,
             birth_quantiles=self._birth_quantiles,
             birth_power=style.birth_power,
-            birth_span=float(largest**style.birth_power),
-            full_attention=max(1.0, typical(sizes) * (1 + 2.5 * terrain.measure.sigma) * style.attention),
-            thin_exposure=terrain.thin_exposure * (1 + 6 * terrain.measure.sigma * _largeness(terrain.events)),
+            largest_newborn=float(largest),
+            full_attention=max(1.0, size * (1 + 2.5 * terrain.measure.sigma) * style.attention),
+            thin_exposure=terrain.thin_exposure * style.tail_attention,
             # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
             lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
             location_steps=self._location_steps,
-            jump_steps=self._jump_steps(explained),
+            halving_size=0.3 * size,
+            root_steps=self._jump_steps(explained) * math.sqrt(size),
             bars=style.bars,
         )
         return proposals, self._combs(jump, explained) if terrain.comb_period else None
 
     def _jump_steps(self, explained: float) -> Floats:
-        """Paired with the location steps. The shortest suits an atom that alone explains this many events."""
-        rungs = np.linspace(0, 1, len(self._location_steps))
+        """Relative to the root of a typical size. The shortest suits an atom that alone explains this many events."""
+        rungs = np.linspace(0, 1, 32)
         if not self._step_kernel:
-            return 0.7 / (2 + self._terrain.events) ** (0.4 * rungs**1.5)
-        return 1.25 / explained ** (0.18 * rungs + 0.32 * rungs**30)
+            return 0.32 / (2 + self._terrain.events) ** (0.08 + 0.1 * rungs)
+        return 0.26 / explained ** (0.18 * rungs + 0.32 * rungs**30)
 
     def _combs(self, typical_jump: float, explained: float) -> Combs:
         """Wide stretches let a comb hop between the places that the data favour."""

@@ -15,7 +15,7 @@ from scipy import special
 
 import bnpsim as bs
 from bnpsim import specs
-from bnpsim.models.mixture_hazard import exact, tuning
+from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, tuning
 from bnpsim.models.mixture_hazard.sampler import Sampler
 
 CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
@@ -157,6 +157,18 @@ def test_comb_moves_keep_the_posterior(moves, monkeypatch):
     monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=8, **moves))
     crowded = bs.SurvivalData([*TIME, *[2.5] * 60], [*EVENT, *[0] * 60])
     assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
+
+
+@pytest.mark.parametrize("helping", ["ONE_FIXED", "TWO_FIXED", "ONE_MOVING", "TWO_MOVING"])
+@pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
+def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):
+    shares = {
+        (kind, getattr(helpers, helping)): 10 for kind in (large_atoms.BIRTH, large_atoms.SHIFT, large_atoms.RESIZE)
+    }
+    recipes = tuning._interleave(shares | {(large_atoms.BIRTH, helpers.ALONE): 1})
+    monkeypatch.setattr(tuning, "_interleave", lambda _: recipes)
+    crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
+    assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)

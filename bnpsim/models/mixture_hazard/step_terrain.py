@@ -97,7 +97,7 @@ class StepTerrain(Terrain):
         usual = 1.8 * longest / (1 + self.crowd) ** (0.32 - 0.06 * self.measure.sigma)
         short = usual / (1.3 * (1 + self.crowd) ** (1 / 12))
         ladders = [(longest, usual, 4), (usual, short, 26), (short / 3, short / (6 + 3 * self.crowd) ** 0.5, 2)]
-        return 5 * np.concatenate([np.geomspace(*ladder) for ladder in ladders])
+        return 3.6 * np.concatenate([np.geomspace(*ladder) for ladder in ladders])
 
     @property
     def comb_period(self) -> float:

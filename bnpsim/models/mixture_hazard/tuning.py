@@ -24,13 +24,14 @@ _RAREST_REGROUPING = 0.015
 _URN_IS_SLOWEST = range(50, 5000)
 _MOST_TEETH = 256
 
+Shares = dict[tuple[int, int], float]
 Moves = tuple[Proposals, Combs | None]
 
 
 class _Style(NamedTuple):
     """What differs between the two kinds of kernel. A birth's share includes the deaths with the same helpers."""
 
-    shares: dict[tuple[int, int], float]
+    shares: Shares
     deaths_per_birth: float
     birth_power: float
     bars: tuple[float, float]
@@ -49,27 +50,27 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     shares = {
         (BIRTH, ALONE): 3.5 - large,
         (BIRTH, ONE_FIXED): 3.8,
-        (BIRTH, ONE_MOVING): 1.4,
-        (BIRTH, TWO_FIXED): 4,
+        (BIRTH, ONE_MOVING): 1.1,
+        (BIRTH, TWO_FIXED): 2.8,
         (SHIFT, ALONE): 1.7,
         (SHIFT, ONE_MOVING): 1.6,
         (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
         (STRETCH, ALONE): 0.5 + 60 / (30 + events),
         (RESIZE, ALONE): 0.4 + 2 * sigma,
-        (RESIZE, ONE_FIXED): 7 * (1 if combs else 1.5) ** large,
+        (RESIZE, ONE_FIXED): 9.4 * (1 if combs else 1.5) ** large,
         (RESIZE, TWO_FIXED): 2.8,
     }
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
-    bars = 0.06 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
+    bars = 0.07 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
     return _Style(
-        shares, 1.6, 0.2 if combs else 0.45 / (1 + sigma), bars, 0.2, 3 * (1 + 6 * sigma * large), moves_per_atom
+        shares, 1.6, 0.2 if combs else 0.54 / (1 + sigma), bars, 0.27, 3 * (1 + 6 * sigma * large), moves_per_atom
     )
 
 
 def _smooth_style(events: int) -> _Style:
     """One or two giants hold most of the size, and the lesser atoms shape the tail."""
-    shares = {
+    shares: Shares = {
         (BIRTH, ALONE): 1,
         (BIRTH, ONE_MOVING): 14,
         (SHIFT, ALONE): 9,
@@ -119,7 +120,7 @@ class Tuner:
             birth_quantiles=self._birth_quantiles,
             birth_power=style.birth_power,
             largest_newborn=float(largest),
-            full_attention=max(1.0, size * (1 + 2.5 * terrain.measure.sigma) * style.attention),
+            full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention),
             thin_exposure=terrain.thin_exposure * style.tail_attention,
             # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
             lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
@@ -135,7 +136,7 @@ class Tuner:
         rungs = np.linspace(0, 1, 32)
         if not self._step_kernel:
             return 0.32 / (2 + self._terrain.events) ** (0.08 + 0.1 * rungs)
-        return 0.26 / explained ** (0.18 * rungs + 0.32 * rungs**30)
+        return 0.32 / explained ** (0.18 * rungs + 0.32 * rungs**30)
 
     def _combs(self, typical_jump: float, explained: float) -> Combs:
         """Wide stretches let a comb hop between the places that the data favour."""
@@ -164,13 +165,13 @@ class Tuner:
             large_moves=large_moves,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
-            crossings=int(min(1 + large_moves / 400, 8) * (1 + 6 * sigma)),
+            crossings=int(min(1 + large_moves / 400, 8) * (1 + 4 * sigma)),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )
 
 
-def _interleave(shares: dict[tuple[int, int], float]) -> Ints:
+def _interleave(shares: Shares) -> Ints:
     """A cycle of about 64 recipes in these proportions, with each kind spread evenly round it."""
     weights = np.array(list(shares.values()))
     counts = np.maximum(np.round(64 * weights / weights.sum()), 1).astype(int)

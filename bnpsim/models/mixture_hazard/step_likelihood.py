@@ -189,15 +189,21 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
     total = difference = 0.0
     extra_cover = opened = closed = 0
     edge, started = changes[0].opens, changes[0].slot
-    ended = count_below(atoms["closes"], 0, started, edge) if likelihood.lag < np.inf else 0
+    closes = likelihood.lag < np.inf
+    ended = count_below(atoms["closes"], 0, started, edge) if closes else 0
     while edge < outside:
-        opening, closing = changes[opened].opens == edge, changes[closed].closes == edge
-        difference += select(opening, changes[opened].level, 0.0) - select(closing, changes[closed].level, 0.0)
-        extra_cover += select(opening, changes[opened].count, 0) - select(closing, changes[closed].count, 0)
-        opened, closed = opened + opening, closed + closing
-        started, ended = started + (atoms[started].opens == edge), ended + (atoms[ended].closes == edge)
+        opening = changes[opened].opens == edge
+        difference += select(opening, changes[opened].level, 0.0)
+        extra_cover += select(opening, changes[opened].count, 0)
+        opened, started = opened + opening, started + (atoms[started].opens == edge)
+        next_change, next_atom = changes[opened].opens, atoms[started].opens
+        if closes:
+            closing = changes[closed].closes == edge
+            difference -= select(closing, changes[closed].level, 0.0)
+            extra_cover -= select(closing, changes[closed].count, 0)
+            closed, ended = closed + closing, ended + (atoms[ended].closes == edge)
+            next_change, next_atom = min(next_change, changes[closed].closes), min(next_atom, atoms[ended].closes)
         level = level_of(likelihood, atoms, ended, started, origin)
-        next_change = min(changes[opened].opens, changes[closed].closes)
         if abs(difference) <= _ROUNDING * level:
             # The changes cancel from here to their next edge.
             edge = next_change
@@ -205,7 +211,7 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
                 started = count_below(atoms["opens"], started, tally.atoms, edge)
                 ended = count_below(atoms["closes"], ended, started, edge)
             continue
-        step_end = min(next_change, atoms[started].opens, atoms[ended].closes)
+        step_end = min(next_change, next_atom)
         if step_end > edge:
             # Counting the cover finds a hazard of exactly 0, which adding and subtracting would miss.
             if started - ended + extra_cover == 0:

@@ -48,6 +48,8 @@ note_membership = _by_likelihood("note_membership")
 large_hazard = _by_likelihood("large_hazard")
 # (state, event) -> the range of large atoms that can explain it.
 atoms_reaching = _by_likelihood("atoms_reaching")
+# (state, atom) -> the range of events that it can explain.
+events_reached = _by_likelihood("events_reached")
 # (event, atom) -> k(Y, x).
 kernel_at = _by_likelihood("kernel_at")
 # (stream, event) -> a location for a new cluster, from a density q.

@@ -8,6 +8,7 @@ from bnpsim.errors import InputError
 from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.chain import Trace, begin_trace, resume_trace, run_chain, start_chain
+from bnpsim.models.mixture_hazard.seeding import seed_urn
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.models.mixture_hazard.tuning import Tuner
@@ -48,6 +49,9 @@ class Sampler:
         self._moves, self._effort = self._tuner(self._states, warming_up=True)
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
             self._advance(self._blank_traces(iterations), 0, 1, "warming up")
+            if stage == 1 and self._tuner.seeded:
+                for likelihood, state in zip(self._likelihoods, self._states, strict=True):
+                    seed_urn(self._target, likelihood, state, self._terrain.cells.edges, self._terrain.cells.base)
             self._moves, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
         self._last_round: tuple[list[Trace], int] | None = None
         if self._terrain.sharpen(self._states):

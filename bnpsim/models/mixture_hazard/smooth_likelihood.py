@@ -91,6 +91,11 @@ def atoms_reaching(likelihood: SmoothLikelihood, state: State, event: int) -> tu
 
 
 @inlined
+def events_reached(likelihood: SmoothLikelihood, state: State, atom: Record) -> tuple[int, int]:
+    return 0, len(state.owner)
+
+
+@inlined
 def _propose(likelihood: SmoothLikelihood, atoms: np.ndarray, count: int) -> float:
     """Put the current hazard plus these atoms' in the proposed rows, and return the change in log likelihood."""
     hazard, log_hazard, nodes = likelihood.hazard, likelihood.log_hazard, len(likelihood.weights)

@@ -41,7 +41,7 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        least = 0.3 + float(np.interp(self.events, (300, 3000), (0.14, 0.22))) * self.events ** (1 / 3)
+        least = 0.4 + 0.22 * self.events ** (1 / 3)
         self.threshold = self.choose_threshold(least, 1.5 * least, 0, self._cells_on(self._grid))
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
@@ -135,7 +135,7 @@ class SmoothTerrain(Terrain):
         changes = self._distinctness()
         speed = changes @ changes / changes.sum() / self._cell_grid.spacing if changes.any() else 0.0
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
-        return 7 * longest / (2 + self.events) ** (0.08 + 0.1 * np.linspace(0, 1, 32))
+        return 18 * longest / (2 + self.events) ** (0.17 + 0.1 * np.linspace(0, 1, 32))
 
     def remainder_plan(self) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""

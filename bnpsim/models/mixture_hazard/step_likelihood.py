@@ -154,6 +154,11 @@ def atoms_reaching(likelihood: StepLikelihood, state: State, event: int) -> tupl
 
 
 @inlined
+def events_reached(likelihood: StepLikelihood, state: State, atom: Record) -> tuple[int, int]:
+    return atom.first, atom.last
+
+
+@inlined
 def level_of(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, origin: float) -> float:
     """The total weight of the atoms ended, ..., started - 1."""
     if started == ended:

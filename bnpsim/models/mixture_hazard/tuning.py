@@ -22,6 +22,7 @@ _REGROUPING_SHARE = 0.08
 _RAREST_REGROUPING = 0.015
 # With fewer events the urn is quick, and with more it holds too little of the hazard to be judged.
 _URN_IS_SLOWEST = range(50, 5000)
+_SEEDED_ABOVE = 20_000
 _MOST_TEETH = 256
 
 Shares = dict[tuple[int, int], float]
@@ -51,7 +52,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
         (BIRTH, ALONE): 3.5 - large,
         (BIRTH, ONE_FIXED): 3.8,
         (BIRTH, ONE_MOVING): 1.1,
-        (BIRTH, TWO_FIXED): 2.8,
+        (BIRTH, TWO_FIXED): 2.8 - 2 * sigma,
         (SHIFT, ALONE): 1.7,
         (SHIFT, ONE_MOVING): 1.6,
         (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
@@ -64,25 +65,27 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     bars = 0.07 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
     return _Style(
-        shares, 1.6, 0.2 if combs else 0.54 / (1 + sigma), bars, 0.27, 3 * (1 + 6 * sigma * large), moves_per_atom
+        shares, 1.6, 0.2 if combs else 0.45 + 0.1 * sigma, bars, 0.27, 3 * (1 + 6 * sigma * large), moves_per_atom
     )
 
 
 def _smooth_style(events: int) -> _Style:
     """One or two giants hold most of the size, and the lesser atoms shape the tail."""
+    # Few events leave an atom free to move alone.
+    tight = float(np.interp(math.log10(1 + events), (2, 4.3), (0.3, 1)))
     shares: Shares = {
-        (BIRTH, ALONE): 1,
-        (BIRTH, ONE_MOVING): 14,
+        (BIRTH, ALONE): 1 / tight**0.5,
+        (BIRTH, ONE_MOVING): 14 * tight,
         (SHIFT, ALONE): 9,
-        (SHIFT, ONE_MOVING): 8,
-        (RESIZE, ALONE): 2,
-        (RESIZE, ONE_MOVING): 5,
+        (SHIFT, ONE_MOVING): 8 * tight,
+        (RESIZE, ALONE): 2 / tight**0.7,
+        (RESIZE, ONE_MOVING): 5 * tight**0.5,
     }
     # So many events pin down more moments than one helper can keep.
     if events > 100_000:
         shares |= {(BIRTH, TWO_MOVING): 3, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
-    attention = min(0.35, max(events, 1000) ** 0.4 / 350)
-    return _Style(shares, 2.4, 0.64, (0.08, 1.15), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 100))
+    attention = min(0.12, max(events, 1000) ** 0.4 / 350)
+    return _Style(shares, 3, 0.64, (0.08, 1), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 100))
 
 
 class Tuner:
@@ -96,6 +99,7 @@ class Tuner:
         self._highest_threshold = threshold.least + threshold.slope * math.sqrt(terrain.cells.exposure.max())
         # About as many as there are atoms in a window.
         self._comb_scale = (1 + terrain.crowd) ** (1 / 3)
+        self.seeded = events > _SEEDED_ABOVE
         self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
     def __call__(self, states: Sequence[State], warming_up: bool) -> tuple[Moves, Effort]:
@@ -112,15 +116,16 @@ class Tuner:
             return float(values @ sizes / sizes.sum()) if len(atoms) else 1.0
 
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
-        size = typical(sizes)
+        # A heavy comb would set the scale for all the lesser atoms.
+        size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes)
         largest = max(0.5 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         proposals = Proposals(
             recipes=self._recipes,
             deaths_per_birth=style.deaths_per_birth,
             birth_quantiles=self._birth_quantiles,
-            birth_power=style.birth_power,
+            birth_power=style.birth_power / (1 + warming_up),
             largest_newborn=float(largest),
-            full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention),
+            full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention / (1 + 9 * warming_up)),
             thin_exposure=terrain.thin_exposure * style.tail_attention,
             # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
             lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
@@ -136,7 +141,7 @@ class Tuner:
         rungs = np.linspace(0, 1, 32)
         if not self._step_kernel:
             return 0.32 / (2 + self._terrain.events) ** (0.08 + 0.1 * rungs)
-        return 0.32 / explained ** (0.18 * rungs + 0.32 * rungs**30)
+        return 0.32 / explained ** (0.21 * rungs + 0.32 * rungs**30)
 
     def _combs(self, typical_jump: float, explained: float) -> Combs:
         """Wide stretches let a comb hop between the places that the data favour."""
@@ -144,7 +149,10 @@ class Tuner:
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
         work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
         trades = Trades(period, period / np.linspace(13, 50, 8), typical_jump)
-        return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, explained, *work))
+        return Combs(
+            trades,
+            Lattices(period, widths, 0.5 * typical_jump, explained * (1 + 2 * _largeness(self._terrain.events)), *work),
+        )
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
@@ -153,12 +161,12 @@ class Tuner:
         # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
         # as many sweeps to grow as it has members.
         sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
-        sweeps /= 1 + 2 * large
+        sweeps /= 1 + 3 * large
         if warming_up:
-            sweeps = max(sweeps, 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
-        urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 20 * large)) if events else 0
+            sweeps = max(sweeps, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
+        urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 40 * large)) if events else 0
         if events in _URN_IS_SLOWEST:
-            urn_moves *= 3
+            urn_moves *= 2
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
         return Effort(

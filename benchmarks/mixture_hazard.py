@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from unittest import mock
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from benchmarks.grid_nuts import compile_grid_nuts
 from benchmarks.harness import Comparison, Sample, side_by_side
 from benchmarks.scenarios import HARD, HELD_OUT, STANDARD, Scenario
 from benchmarks.textbook_urn import textbook_urn
+from bnpsim.models.mixture_hazard import tuning
 
 
 def _ours(scenario: Scenario, n: int, sigma: float) -> Sample:
     time, event = scenario.sample(n)
     model, probes = bs.MixtureHazard(scenario.kernel, bs.GeneralizedGamma(sigma)), scenario.probes
-    model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
+    # This compiles everything, even the step that only a large sample takes.
+    with mock.patch.object(tuning, "_SEEDED_ABOVE", 0):
+        model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
 
     def sample(seed: int) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):
@@ -64,7 +68,7 @@ def against_the_urn(quick: bool) -> Iterator[Comparison]:
 def growth(quick: bool) -> Iterator[Comparison]:
     for scenario in STANDARD:
         for n in (10_000,) if quick else (100_000, 1_000_000):
-            speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), 3 if n < 10**6 else 1)
+            speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), 3)
             yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", *speeds, 1 / 4)
 
 

@@ -36,7 +36,7 @@ class Proposals(NamedTuple):
     location_steps: Floats  # for a driver of no size;
     halving_size: float  # one of this size takes half as much
     root_steps: Floats  # in the square root of the size
-    bars: tuple[float, float]  # the range of a helper's bar, over the driver's size
+    bars: tuple[float, float]  # the least and the median of a helper's bar, over the driver's size
 
 
 @inlined
@@ -99,10 +99,10 @@ def _propose_shift(target: Target, likelihood: Likelihood, proposals: Proposals,
 
 
 @inlined
-def _propose_resize(proposals: Proposals, state: State) -> float:
-    """By one to two steps, up or down. Shorter moves would be accepted, but achieve little."""
-    new, share = state.scratch[NEW], 2 * uniform(state.stream) - 1
-    step = proposals.root_steps[below(state.stream, len(proposals.root_steps))]
+def _propose_resize(proposals: Proposals, state: State, helping: int) -> float:
+    """By one to two steps, up or down: less would achieve little. With no helper, half the steps are the shortest."""
+    new, share, rungs = state.scratch[NEW], 2 * uniform(state.stream) - 1, len(proposals.root_steps)
+    step = proposals.root_steps[min(below(state.stream, rungs * (1 + (helping == ALONE))), rungs - 1)]
     factor = 1 + (share + math.copysign(1.0, share)) * step / math.sqrt(size_of(new))
     new.jump *= factor * factor
     return (factor > 0) / factor
@@ -110,7 +110,7 @@ def _propose_resize(proposals: Proposals, state: State) -> float:
 
 @inlined
 def _propose_driver(
-    target: Target, likelihood: Likelihood, proposals: Proposals, state: State, kind: int
+    target: Target, likelihood: Likelihood, proposals: Proposals, state: State, kind: int, helping: int
 ) -> tuple[float, int]:
     """Fill the scratch rows of the old and the new driver. Return the proposal odds (0 to stop) and the old's slot.
 
@@ -126,17 +126,25 @@ def _propose_driver(
     if kind == DEATH:
         return _propose_death(proposals, state), slot
     if kind == RESIZE:
-        odds = _propose_resize(proposals, state)
+        odds = _propose_resize(proposals, state, helping)
     else:
         odds = _propose_shift(target, likelihood, proposals, state, kind)
     new = state.scratch[NEW]
     return (size_of(new) > 1) * odds * _attention(proposals, new) / attention, slot
 
 
+@inlined
+def _draw_bar(proposals: Proposals, state: State) -> float:
+    """Its tail is long, so that a small driver can reach a giant."""
+    (lowest, median), rank = proposals.bars, uniform(state.stream)
+    size = max(size_of(state.scratch[OLD]), size_of(state.scratch[NEW]))
+    return max(1.0, size * (lowest + (median - lowest) * rank / math.sqrt(2 - 2 * rank) * 2))
+
+
 @callee
 def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposals, state: State, moves: int) -> None:
     old, new, tally = state.scratch[OLD], state.scratch[NEW], state.tally[0]
-    recipe, (lowest, highest) = below(state.stream, len(proposals.recipes)), proposals.bars
+    recipe = below(state.stream, len(proposals.recipes))
     for move in range(moves):
         # A recipe is used several times running, so that the processor can predict its branches.
         if move % _RUN == 0:
@@ -144,7 +152,7 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
         kind, helping = proposals.recipes[recipe, 0], proposals.recipes[recipe, 1]
         if kind == BIRTH and uniform(state.stream) * (1 + proposals.deaths_per_birth) > 1:
             kind = DEATH
-        odds, driver = _propose_driver(target, likelihood, proposals, state, kind)
+        odds, driver = _propose_driver(target, likelihood, proposals, state, kind, helping)
         if not odds > 0:
             continue
         lone = helping == ALONE and kind in (BIRTH, DEATH, RESIZE)
@@ -154,7 +162,7 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
         old.slot = new.slot if kind == BIRTH else driver
         tally.changes, growth = 0, 1.0
         if helping != ALONE:
-            bar = max(1.0, (lowest + uniform(state.stream) * (highest - lowest)) * max(size_of(old), size_of(new)))
+            bar = _draw_bar(proposals, state)
             jacobian, growth = propose_helpers(target, likelihood, state, helping, bar, driver)
             if not jacobian > 0:
                 continue

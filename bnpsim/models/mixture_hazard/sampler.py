@@ -50,12 +50,15 @@ class Sampler:
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
             self._advance(self._blank_traces(iterations), 0, 1, "warming up")
             if stage == 1 and self._tuner.seeded:
-                for likelihood, state in zip(self._likelihoods, self._states, strict=True):
-                    seed_urn(self._target, likelihood, state, self._terrain.cells.edges, self._terrain.cells.base)
+                self._seed_urns()
             self._moves, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
         self._last_round: tuple[list[Trace], int] | None = None
         if self._terrain.sharpen(self._states):
             self._start()
+
+    def _seed_urns(self) -> None:
+        for likelihood, state in zip(self._likelihoods, self._states, strict=True):
+            seed_urn(self._target, likelihood, state, self._terrain.cells.edges, self._terrain.cells.base)
 
     @property
     def moves_per_iteration(self) -> int:

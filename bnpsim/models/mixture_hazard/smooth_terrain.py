@@ -1,5 +1,6 @@
 """Set-up for a smooth kernel: its tables, and a compression of the data that is checked for accuracy."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,7 +17,7 @@ from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
 from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
 from bnpsim.models.mixture_hazard.smooth_checks import checked_grid, coarsest_cells, refuse
 from bnpsim.models.mixture_hazard.smooth_likelihood import SmoothLikelihood
-from bnpsim.models.mixture_hazard.state import OUTSIDE, Records, State
+from bnpsim.models.mixture_hazard.state import OUTSIDE, Records, State, Threshold
 from bnpsim.models.mixture_hazard.terrain import Terrain
 
 # An error of this much in the total log likelihood moves the posterior by about as much in total variation.
@@ -41,13 +42,19 @@ class SmoothTerrain(Terrain):
         if data is not None and data.entry is not None:
             self._at_risk.append((-1, self._compress_exposure(data.entry)))
         self._exposure = self._exposure_on(self._grid)
-        least = 0.4 + 0.22 * self.events ** (1 / 3)
-        self.threshold = self.choose_threshold(least, 1.5 * least, 0, self._cells_on(self._grid))
+        self.threshold = self._threshold_for(self._cells_on(self._grid))
         self._cell_grid = coarsest_cells(self._grid, self._remainder_moments)
         self.cells = self._cells_on(self._cell_grid)
         positive = self._event_times[self._event_times > 0]
         self._shift = float(np.quantile(positive, 0.1)) if len(positive) else 1.0
         self._panels = int(np.ceil(np.log1p(self._event_times.max(initial=0) / self._shift) / 2.5)) or 1
+
+    def _threshold_for(self, cells: Cells) -> Threshold:
+        """The atoms behind the last event must be large, or the slow urn would shape the tail."""
+        usual = 0.4 + 0.22 * self.events ** (1 / 3)
+        explains = cells.base_mass * self.kernel.value(self._event_times[-1:], self._grid.x[:, None]).sum(axis=1)
+        exposure = math.expm1(explains @ np.log1p(cells.exposure) / (explains.sum() or 1.0))
+        return self.choose_threshold(min(usual, 0.6 + 0.25 * math.sqrt(exposure)), 1.5 * usual, 0, cells)
 
     def _compress_exposure(self, times: Floats) -> Compression:
         times, x = np.sort(times), self._grid.with_points(128).x[:, None]

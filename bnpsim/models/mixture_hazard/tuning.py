@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints
+from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.chain import Combs, Effort
 from bnpsim.models.mixture_hazard.comb_gibbs import EDGE, TOOTH, Lattices
 from bnpsim.models.mixture_hazard.comb_trades import Trades
@@ -37,7 +38,7 @@ class _Style(NamedTuple):
     birth_power: float
     bars: tuple[float, float]
     attention: float  # the size that gets full attention, over the typical size
-    tail_attention: float
+    tail_attention: float  # the exposure that gets it, over the terrain's thin exposure
     moves_per_atom: float
 
 
@@ -62,11 +63,10 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
         (RESIZE, TWO_FIXED): 2.8,
     }
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
-    bars = 0.07 * (1 + 2 * sigma), 0.23 * (1 + 2 * sigma)
+    bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
-    return _Style(
-        shares, 1.6, 0.2 if combs else 0.45 + 0.1 * sigma, bars, 0.27, 3 * (1 + 6 * sigma * large), moves_per_atom
-    )
+    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.1 * sigma, 3 * (1 + 6 * sigma * large)
+    return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
 
 
 def _smooth_style(events: int) -> _Style:
@@ -85,7 +85,7 @@ def _smooth_style(events: int) -> _Style:
     if events > 100_000:
         shares |= {(BIRTH, TWO_MOVING): 3, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
     attention = min(0.12, max(events, 1000) ** 0.4 / 350)
-    return _Style(shares, 3, 0.64, (0.08, 1), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 100))
+    return _Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 150))
 
 
 class Tuner:
@@ -99,6 +99,7 @@ class Tuner:
         self._highest_threshold = threshold.least + threshold.slope * math.sqrt(terrain.cells.exposure.max())
         # About as many as there are atoms in a window.
         self._comb_scale = (1 + terrain.crowd) ** (1 / 3)
+        self._learns_mass = isinstance(terrain.measure.mass, GammaPrior)
         self.seeded = events > _SEEDED_ABOVE
         self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
@@ -107,9 +108,9 @@ class Tuner:
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
         urn_size = sum(int(state.tally["members"][0]) for state in states) / len(states)
         effort = self._effort(len(atoms) / len(states), max(urn_size, self.expected_urn / 2), warming_up)
-        return self._moves(atoms, warming_up), effort
+        return self._moves(atoms, len(states), warming_up), effort
 
-    def _moves(self, atoms: Records, warming_up: bool) -> Moves:
+    def _moves(self, atoms: Records, chains: int, warming_up: bool) -> Moves:
         terrain, style, sizes = self._terrain, self._style, atoms["jump"] * atoms["size_per_jump"]
 
         def typical(values: Floats) -> float:
@@ -119,22 +120,29 @@ class Tuner:
         # A heavy comb would set the scale for all the lesser atoms.
         size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes)
         largest = max(0.5 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
+        # The lesser atoms hardly matter to h. But warm-up must bring enough of them, and a learned mass counts them.
+        counting = warming_up or self._learns_mass
         proposals = Proposals(
             recipes=self._recipes,
             deaths_per_birth=style.deaths_per_birth,
             birth_quantiles=self._birth_quantiles,
-            birth_power=style.birth_power / (1 + warming_up),
+            birth_power=style.birth_power / (1 + counting),
             largest_newborn=float(largest),
-            full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention / (1 + 9 * warming_up)),
+            full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention / (1 + 9 * counting)),
             thin_exposure=terrain.thin_exposure * style.tail_attention,
-            # Under a step kernel such a move changes every later step. That is dear, and only the tail needs it.
-            lone_exposure=terrain.thin_exposure * (100 if self._step_kernel else np.inf),
+            lone_exposure=self._lone_exposure(len(atoms) / chains),
             location_steps=self._location_steps,
             halving_size=0.3 * size,
             root_steps=self._jump_steps(explained) * math.sqrt(size),
             bars=style.bars,
         )
         return proposals, self._combs(jump, explained) if terrain.comb_period else None
+
+    def _lone_exposure(self, atoms: float) -> float:
+        """Under a step kernel a lone move changes every later step. Among many atoms, only the tail needs it."""
+        if not self._step_kernel:
+            return math.inf
+        return float(100 * self._terrain.thin_exposure + self._terrain.cells.exposure.max() * (10 / (1 + atoms)) ** 2)
 
     def _jump_steps(self, explained: float) -> Floats:
         """Relative to the root of a typical size. The shortest suits an atom that alone explains this many events."""
@@ -149,19 +157,19 @@ class Tuner:
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
         work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
         trades = Trades(period, period / np.linspace(13, 50, 8), typical_jump)
-        return Combs(
-            trades,
-            Lattices(period, widths, 0.5 * typical_jump, explained * (1 + 2 * _largeness(self._terrain.events)), *work),
-        )
+        full_attention = explained * (1 + 2 * _largeness(self._terrain.events))
+        return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, full_attention, *work))
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
         large, sigma = _largeness(events), self._terrain.measure.sigma
         large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
-        # The urn gets more sweeps the more of the hazard it holds. In warm-up it must fill, and a cluster takes about
-        # as many sweeps to grow as it has members.
+        # The urn gets more sweeps the more of the hazard it holds. A cluster takes about as many sweeps to grow as it
+        # has members, which sets the pace for a learned mass, and for filling an urn that was not seeded.
         sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
         sweeps /= 1 + 3 * large
+        if self._learns_mass:
+            sweeps = max(sweeps, 1 + self._highest_threshold / 2 * large)
         if warming_up:
             sweeps = max(sweeps, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 40 * large)) if events else 0

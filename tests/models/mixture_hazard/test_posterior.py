@@ -184,6 +184,22 @@ def test_pooling_slight_clusters_keeps_the_posterior(kernel, monkeypatch):
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.8, 1.4, 2.0)), PLAIN)
 
 
+@pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
+def test_a_large_samples_urn_is_full_when_warm_up_ends(kernel):
+    """Against a long run of the exact moves. An urn that is not seeded is a quarter short."""
+    rng = np.random.default_rng(6)
+    time = rng.weibull(1.6, 60_000) if isinstance(kernel, bs.kernels.StepKernel) else rng.pareto(2.2, 60_000)
+    data = bs.SurvivalData(time.clip(max=4), time < 4)
+    sampler = Sampler(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.6, 1.3))._terrain(data), 6, rng, lambda *_: None)
+    for state in sampler._states:
+        counts = state.clusters["count"][: state.tally["clusters"][0]]
+        np.testing.assert_array_equal(np.bincount(state.owner[state.owner >= 0], minlength=len(counts)), counts)
+    early = np.array([state.tally["members"][0] for state in sampler._states])
+    sampler._effort = sampler._effort._replace(urn_moves=int(30 * early.mean()))
+    late = sampler.draw(20, 1)["urn_size"].reshape(6, -1)[:, -1]
+    assert abs(early.mean() - late.mean()) < BOUND * np.sqrt((early.var(ddof=1) + late.var(ddof=1)) / 6)
+
+
 def test_a_second_round_keeps_the_later_draws_of_the_first(monkeypatch):
     monkeypatch.setattr("bnpsim.models.mixture_hazard.sampler._POOL_ABOVE", 0)
     terrain = bs.MixtureHazard(KERNELS[2], bs.GeneralizedGamma(0.8, 1.4, bs.GammaPrior(4, 2)))._terrain(PLAIN)

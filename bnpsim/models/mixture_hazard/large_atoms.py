@@ -40,8 +40,13 @@ class Proposals(NamedTuple):
 
 
 @inlined
+def _visibility(atom: Record) -> float:
+    return size_of(atom) * atom.prominence
+
+
+@inlined
 def _attention(proposals: Proposals, atom: Record) -> float:
-    return min(1.0, size_of(atom) / proposals.full_attention + proposals.thin_exposure / atom.exposure)
+    return min(1.0, _visibility(atom) / proposals.full_attention + proposals.thin_exposure / atom.exposure)
 
 
 @inlined
@@ -83,7 +88,7 @@ def _propose_death(proposals: Proposals, state: State) -> float:
 def _propose_shift(target: Target, likelihood: Likelihood, proposals: Proposals, state: State, kind: int) -> float:
     """The driver keeps its weight. A stretch suits an atom that must stay ahead of a very early event."""
     stream, old, new = state.stream, state.scratch[OLD], state.scratch[NEW]
-    share, caution = 2 * uniform(stream) - 1, 1 + size_of(old) / proposals.halving_size
+    share, caution = 2 * uniform(stream) - 1, 1 + _visibility(old) / proposals.halving_size
     if kind == STRETCH:
         location = old.location * math.exp(normal(stream))
     else:
@@ -94,7 +99,7 @@ def _propose_shift(target: Target, likelihood: Likelihood, proposals: Proposals,
     new.jump *= backend.leverage(likelihood, old, old.location) / backend.leverage(likelihood, new, old.location)
     if kind == STRETCH:
         return location / old.location
-    narrowing = (1 + size_of(new) / proposals.halving_size) / caution
+    narrowing = (1 + _visibility(new) / proposals.halving_size) / caution
     return (abs(share) * narrowing < 1) * narrowing
 
 
@@ -103,7 +108,7 @@ def _propose_resize(proposals: Proposals, state: State, helping: int) -> float:
     """By one to two steps, up or down: less would achieve little. With no helper, half the steps are the shortest."""
     new, share, rungs = state.scratch[NEW], 2 * uniform(state.stream) - 1, len(proposals.root_steps)
     step = proposals.root_steps[min(below(state.stream, rungs * (1 + (helping == ALONE))), rungs - 1)]
-    factor = 1 + (share + math.copysign(1.0, share)) * step / math.sqrt(size_of(new))
+    factor = 1 + (share + math.copysign(1.0, share)) * step / math.sqrt(_visibility(new))
     new.jump *= factor * factor
     return (factor > 0) / factor
 

@@ -23,6 +23,7 @@ class SmoothLikelihood(NamedTuple):
     cell_width: float
     exposure: Floats
     log_base: Floats
+    prominence: Floats
     kernel: Floats  # (location, node)
     first_node: Ints
     position: Floats
@@ -66,7 +67,7 @@ def locate(likelihood: SmoothLikelihood, atom: Record, location: float) -> bool:
         return False
     first, by = _stencil(likelihood, location)
     atom.location, atom.log_base = location, _read(likelihood.log_base, first, by)
-    atom.exposure = max(_read(likelihood.exposure, first, by), 0.0)
+    atom.exposure, atom.prominence = max(_read(likelihood.exposure, first, by), 0.0), likelihood.prominence[first]
     return True
 
 

@@ -97,7 +97,9 @@ class SmoothTerrain(Terrain):
         kernel = np.ascontiguousarray(self.kernel.value(nodes.times, grid.x[:, None]), dtype=float)
         typical_hazard = self.events / self._event_times.sum() if self._event_times.any() else 1.0
         clusters = mixture_quantiles(self.cells.edges, (0.9, self.small_events()), (0.1, self._distinctness()))
-        tables = self._exposure, grid.log_base(self.kernel), kernel, nodes.first_node, nodes.position
+        shares = self._explained_shares(grid.locations)
+        prominence = np.maximum(shares.shape[1] * np.square(shares).sum(axis=1), 1)
+        tables = self._exposure, grid.log_base(self.kernel), prominence, kernel, nodes.first_node, nodes.position
         work = np.zeros((2, len(nodes.times))), np.zeros((2, len(nodes.times))), np.zeros(ORDER)
         return SmoothLikelihood(
             grid.low,

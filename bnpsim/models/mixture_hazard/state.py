@@ -34,6 +34,7 @@ ATOM = np.dtype(
         ("size_per_jump", "f8"),
         ("rate", "f8"),
         ("log_base", "f8"),
+        ("prominence", "f8"),  # smooth kernels: 1 over the share of the events that it spreads over
         ("growth", "f8"),  # step kernels: exp(decay * (location - middle)), where that cannot overflow
         ("level", "f8"),  # step kernels: the decayed sum of the jumps up to this one
         ("first", "i4"),  # step kernels: it covers the events first, ..., last - 1

@@ -103,7 +103,7 @@ def locate(likelihood: StepLikelihood, atom: Record, location: float) -> bool:
         return False
     first, opening = _look_up(likelihood, location - likelihood.lead)
     last, closing = _look_up(likelihood, location + likelihood.lag)
-    atom.location, atom.first, atom.last, atom.log_base = location, first, last, 0.0
+    atom.location, atom.first, atom.last, atom.log_base, atom.prominence = location, first, last, 0.0, 1.0
     _rank_edges(likelihood, atom)
     atom.growth = _growth(likelihood, location - likelihood.middle) if likelihood.tame else np.nan
     atom.exposure = likelihood.height * max(opening - closing, 0.0)

@@ -118,7 +118,7 @@ class Tuner:
 
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
         # A heavy comb would set the scale for all the lesser atoms.
-        size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes)
+        size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes * atoms["prominence"])
         largest = max(0.5 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         # The lesser atoms hardly matter to h. But warm-up must bring enough of them, and a learned mass counts them.
         counting = warming_up or self._learns_mass

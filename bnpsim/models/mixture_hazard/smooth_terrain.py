@@ -54,7 +54,7 @@ class SmoothTerrain(Terrain):
         usual = 0.4 + 0.22 * self.events ** (1 / 3)
         explains = cells.base_mass * self.kernel.value(self._event_times[-1:], self._grid.x[:, None]).sum(axis=1)
         exposure = math.expm1(explains @ np.log1p(cells.exposure) / (explains.sum() or 1.0))
-        return self.choose_threshold(min(usual, 0.6 + 0.25 * math.sqrt(exposure)), 1.5 * usual, 0, cells)
+        return self.choose_threshold(min(usual, 0.5 + 0.4 * math.sqrt(exposure)), 1.5 * usual, 0, cells)
 
     def _compress_exposure(self, times: Floats) -> Compression:
         times, x = np.sort(times), self._grid.with_points(128).x[:, None]

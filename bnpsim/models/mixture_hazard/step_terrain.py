@@ -62,8 +62,9 @@ class StepTerrain(Terrain):
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
+        least = max(0.8 - 0.6 * measure.sigma, 0.5)
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
-        self.threshold = self.choose_threshold(0.8, max(most, 0.8), self.events, self.cells)
+        self.threshold = self.choose_threshold(least, max(most, least), self.events, self.cells)
 
     def _rate(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
@@ -94,10 +95,10 @@ class StepTerrain(Terrain):
         spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
         longest = min(self._span, spread or self._span)
         # Most suit the crowded middle. A few suit the sparse tail, and a few a sharp rise.
-        usual = 1.8 * longest / (1 + self.crowd) ** (0.3 - 0.06 * self.measure.sigma)
+        usual = 1.8 * longest / (1 + self.crowd) ** (0.28 - 0.06 * self.measure.sigma)
         short = usual / (1.3 * (1 + self.crowd) ** (1 / 12))
         ladders = [(longest, usual, 4), (usual, short, 26), (short / 3, short / (6 + 3 * self.crowd) ** 0.5, 2)]
-        return 3.2 * np.concatenate([np.geomspace(*ladder) for ladder in ladders])
+        return 2.8 * np.concatenate([np.geomspace(*ladder) for ladder in ladders])
 
     @property
     def comb_period(self) -> float:

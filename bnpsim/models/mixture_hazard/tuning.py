@@ -21,8 +21,8 @@ _MOVES_PER_ATOM = 15
 _REGROUPING_SHARE = 0.08
 # Any rarer, and it is a long wait for a step that a chain takes only once or twice.
 _RAREST_REGROUPING = 0.015
-# With fewer events the urn is quick, and with more it holds too little of the hazard to be judged.
-_URN_IS_SLOWEST = range(50, 5000)
+# With a few dozen events the urn is quick. Past this many it holds little of the hazard, unless sigma fills it.
+_URN_IS_SLOWEST_BELOW = 5000
 _SEEDED_ABOVE = 20_000
 _MOST_TEETH = 256
 
@@ -53,7 +53,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
         (BIRTH, ALONE): 3.5 - large,
         (BIRTH, ONE_FIXED): 3.8,
         (BIRTH, ONE_MOVING): 1.1,
-        (BIRTH, TWO_FIXED): 2.8 - 2 * sigma,
+        (BIRTH, TWO_FIXED): (2.8 + 2 * large) * (1 - sigma),
         (SHIFT, ALONE): 1.7,
         (SHIFT, ONE_MOVING): 1.6,
         (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
@@ -65,7 +65,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
     bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
-    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.1 * sigma, 3 * (1 + 6 * sigma * large)
+    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.12 * max(sigma, large), 3 * (1 + 6 * sigma * large)
     return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
 
 
@@ -81,11 +81,13 @@ def _smooth_style(events: int) -> _Style:
         (RESIZE, ALONE): 2 / tight**0.7,
         (RESIZE, ONE_MOVING): 5 * tight**0.5,
     }
+    moves_per_atom = _MOVES_PER_ATOM * (0.9 + events**0.4 / 150)
     # So many events pin down more moments than one helper can keep.
     if events > 100_000:
-        shares |= {(BIRTH, TWO_MOVING): 3, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
+        shares |= {(BIRTH, TWO_MOVING): 5, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
+        moves_per_atom *= 2
     attention = min(0.12, max(events, 1000) ** 0.4 / 350)
-    return _Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, _MOVES_PER_ATOM * (0.9 + events**0.4 / 150))
+    return _Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, moves_per_atom)
 
 
 class Tuner:
@@ -119,7 +121,7 @@ class Tuner:
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
         # A heavy comb would set the scale for all the lesser atoms.
         size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes * atoms["prominence"])
-        largest = max(0.5 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
+        largest = max(0.65 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         # The lesser atoms hardly matter to h. But warm-up must bring enough of them, and a learned mass counts them.
         counting = warming_up or self._learns_mass
         proposals = Proposals(
@@ -173,7 +175,7 @@ class Tuner:
         if warming_up:
             sweeps = max(sweeps, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
         urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 40 * large)) if events else 0
-        if events in _URN_IS_SLOWEST:
+        if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma):
             urn_moves *= 2
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)

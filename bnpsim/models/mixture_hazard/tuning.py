@@ -50,7 +50,7 @@ def _largeness(events: int) -> float:
 def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     large = _largeness(events)
     shares = {
-        (BIRTH, ALONE): 3.5 - large,
+        (BIRTH, ALONE): 3.5,
         (BIRTH, ONE_FIXED): 3.8,
         (BIRTH, ONE_MOVING): 1.1,
         (BIRTH, TWO_FIXED): (2.8 + 2 * large) * (1 - sigma),
@@ -65,7 +65,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
     bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
-    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.12 * max(sigma, large), 3 * (1 + 6 * sigma * large)
+    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.12 * max(sigma, large), 3 * (1 + (2 + 14 * sigma) * large)
     return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
 
 
@@ -183,7 +183,7 @@ class Tuner:
             large_moves=large_moves,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
-            crossings=int(min(1 + large_moves / 400, 8) * (1 + 4 * sigma)),
+            crossings=int(min(1 + large_moves / 400, 8) * (1 + 4 * sigma * (1 - 0.8 * large))),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )

@@ -40,7 +40,9 @@ def seed_urn(target: Target, likelihood: Likelihood, state: State, edges: Floats
     """By thinning, from jumps that are uniform in their logarithm. `base` is lambda's density between the edges."""
     stream, atom = state.stream, state.scratch[0]
     for cell in range(len(base)):
-        if not (backend.place(target, likelihood, atom, (edges[cell] + edges[cell + 1]) / 2) and atom.exposure > 1):
+        placed = backend.place(target, likelihood, atom, (edges[cell] + edges[cell + 1]) / 2)
+        # Where gamma outweighs the exposure, no atom explains many events.
+        if not (placed and 2 * atom.exposure > atom.rate):
             continue
         lowest, span = _FEWEST_EXPECTED / atom.exposure, math.log(atom.exposure / atom.size_per_jump / _FEWEST_EXPECTED)
         density = state.tally[0].mass * base[cell] * lowest**-target.sigma * span / target.normaliser

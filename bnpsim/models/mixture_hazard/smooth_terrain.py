@@ -132,7 +132,7 @@ class SmoothTerrain(Terrain):
         """The mean rank of the events that an atom explains. Atoms that the data cannot tell apart are close in it."""
         shares = self._explained_shares(self._grid.edges)
         rise = np.diff(shares @ np.arange(shares.shape[1]))
-        return mixture_quantiles(self._grid.edges, (1, np.maximum(rise, 0)))
+        return mixture_quantiles(self._grid.edges, (1, np.abs(rise)))
 
     def birth_quantiles(self) -> Floats:
         """Mostly where an atom that the prior allows would be large enough for the data to see."""

@@ -194,15 +194,15 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
     total = difference = 0.0
     extra_cover = opened = closed = 0
     edge, started = changes[0].opens, changes[0].slot
-    closes = likelihood.lag < np.inf
-    ended = count_below(atoms["closes"], 0, started, edge) if closes else 0
+    finite_window = likelihood.lag < np.inf
+    ended = count_below(atoms["closes"], 0, started, edge) if finite_window else 0
     while edge < outside:
         opening = changes[opened].opens == edge
         difference += select(opening, changes[opened].level, 0.0)
         extra_cover += select(opening, changes[opened].count, 0)
         opened, started = opened + opening, started + (atoms[started].opens == edge)
         next_change, next_atom = changes[opened].opens, atoms[started].opens
-        if closes:
+        if finite_window:
             closing = changes[closed].closes == edge
             difference -= select(closing, changes[closed].level, 0.0)
             extra_cover -= select(closing, changes[closed].count, 0)

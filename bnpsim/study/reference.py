@@ -15,6 +15,8 @@ from bnpsim.study.store import read_json
 
 FALSE_ALARM = 0.001
 _DIGITS = {"estimate": 6, "mcse": 3}
+# A spot check lists these beside its settings, but they vary from run to run.
+_OUTCOMES = ("draws", "skewness")
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,8 @@ def _changed_verdicts(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
 
 
 def _pair(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """The reference's rows, each beside the run's. Keys are the columns before `estimate`."""
-    keys = list(old.columns[: old.columns.get_loc("estimate")])
+    """The reference's rows, each beside the run's. Keys are the settings before `estimate`."""
+    keys = [name for name in old.columns[: old.columns.get_loc("estimate")] if name not in _OUTCOMES]
 
     def indexed(table: pd.DataFrame) -> pd.DataFrame:
         labels = table[keys].map(lambda key: key if isinstance(key, str) else "" if pd.isna(key) else f"{key:.9g}")

@@ -56,3 +56,14 @@ def test_a_folder_of_other_tables_or_figures_is_not_overwritten(tmp_path, name):
     (tmp_path / "mine" / name).mkdir(parents=True)
     with pytest.raises(InputError, match="other files"):
         keep_reference(fake_run(tmp_path / "new", 0), tmp_path / "mine", [])
+
+
+def test_a_spot_checks_own_sample_size_does_not_hide_its_row(tmp_path):
+    def with_draws(draws):
+        return lambda table: pd.concat(
+            [pd.DataFrame({"draws": draws, "skewness": 1 / draws}, table.index), table], axis=1
+        )
+
+    keep_reference(fake_run(tmp_path / "old", 0, with_draws(17_000)), tmp_path / "reference", [])
+    found = compare_runs(fake_run(tmp_path / "new", 1, with_draws(18_000)), tmp_path / "reference")
+    assert (found.compared, found.differences) == (500, [])

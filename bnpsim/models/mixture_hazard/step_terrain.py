@@ -62,7 +62,8 @@ class StepTerrain(Terrain):
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
-        least = max(0.8 - 0.6 * measure.sigma, 0.5)
+        # A large sample's urn gets too few sweeps to shape the tail.
+        least = max(0.8 - 0.6 * measure.sigma, 0.5) if self.events <= 10_000 else 0.5
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(least, max(most, least), self.events, self.cells)
 

@@ -174,7 +174,7 @@ class Tuner:
             sweeps = max(sweeps, 1 + self._highest_threshold / 2 * large)
         if warming_up:
             sweeps = max(sweeps, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
-        urn_moves = int(sweeps * (3 + urn_size) + large_moves / (10 + 40 * large)) if events else 0
+        urn_moves = int(sweeps * (3 + urn_size) + large_moves / min(10 + 40 * large, 25)) if events else 0
         if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma):
             urn_moves *= 2
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)

@@ -39,7 +39,7 @@ STANDARD = [
     Scenario("rectangular", _RECTANGULAR, lambda t: 0.5 * t + 0.25 * t**2 + 0.15 * np.sin(2 * t)),
     Scenario("exponential", _EXPONENTIAL, lambda t: 2 * np.log1p(t)),
 ]
-# Other truths and time scales, which the sampler's constants were not tuned on.
+# Other truths and time scales. The sampler's constants were not tuned on the last two.
 HELD_OUT = [
     Scenario("Dykstra-Laud, cubic hazard", _DL, lambda t: (t / 6) ** 4, 25),
     Scenario("OU, hump", bs.kernels.OrnsteinUhlenbeck(kappa=0.3), lambda t: np.log1p((t / 5) ** 2.5), 12),

@@ -57,6 +57,7 @@ def resume_trace(earlier: Trace, kept: Ints, draws: int) -> Trace:
     trace.ends[: len(kept)] = np.cumsum(counts[kept])
     for name in ("mass", "urn_size", "pooled"):
         getattr(trace, name)[: len(kept)] = getattr(earlier, name)[kept]
+    # Indices, since the arrays have spare room that a mask would not cover.
     atoms = np.flatnonzero(np.repeat(np.isin(np.arange(len(counts)), kept), counts))
     return trace._replace(locations=earlier.locations[atoms], jumps=earlier.jumps[atoms])
 

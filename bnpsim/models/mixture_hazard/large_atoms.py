@@ -41,6 +41,7 @@ class Proposals(NamedTuple):
 
 @inlined
 def _visibility(atom: Record) -> float:
+    """The size that sets a driver's attention and steps. It is more if the atom spreads over few events."""
     return size_of(atom) * atom.prominence
 
 

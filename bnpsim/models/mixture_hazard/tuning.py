@@ -65,7 +65,8 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
     bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
-    birth_power, tail_attention = 0.2 if combs else 0.45 + 0.12 * max(sigma, large), 3 * (1 + (2 + 14 * sigma) * large)
+    birth_power = 0.2 if combs else 0.45 + 0.12 * max(sigma, large)
+    tail_attention = 3 * (1 + (2 + 14 * sigma) * large)
     return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
 
 

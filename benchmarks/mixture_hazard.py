@@ -1,8 +1,8 @@
 """Mixture hazards against grid NUTS, against the textbook urn, and against themselves as sigma and n grow."""
 
+import contextlib
 import warnings
 from collections.abc import Iterator
-from unittest import mock
 
 import numpy as np
 
@@ -11,15 +11,24 @@ from benchmarks.grid_nuts import compile_grid_nuts
 from benchmarks.harness import Comparison, Sample, side_by_side
 from benchmarks.scenarios import HARD, HELD_OUT, STANDARD, Scenario
 from benchmarks.textbook_urn import textbook_urn
-from bnpsim.models.mixture_hazard import tuning
+
+
+class _WarmedUpError(Exception):
+    pass
+
+
+def _stop_after_warm_up(task: str, share: float) -> None:
+    if task.startswith("sampling"):
+        raise _WarmedUpError
 
 
 def _ours(scenario: Scenario, n: int, sigma: float) -> Sample:
     time, event = scenario.sample(n)
     model, probes = bs.MixtureHazard(scenario.kernel, bs.GeneralizedGamma(sigma)), scenario.probes
-    # This compiles everything, even the step that only a large sample takes.
-    with mock.patch.object(tuning, "_SEEDED_ABOVE", 0):
-        model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
+    # These compile everything: the curves, and the steps that only a sample of this size takes.
+    model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).hazard(probes)
+    with contextlib.suppress(_WarmedUpError):
+        model.fit(bs.SurvivalData(time, event), seed=0, progress=_stop_after_warm_up)
 
     def sample(seed: int) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=bs.ConvergenceWarning):

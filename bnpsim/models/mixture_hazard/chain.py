@@ -8,10 +8,16 @@ from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
+from bnpsim.models.mixture_hazard.comb_hops import Hops, hop_comb
 from bnpsim.models.mixture_hazard.comb_trades import Trades, trade_between_combs
 from bnpsim.models.mixture_hazard.crossing import cross_threshold
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
-from bnpsim.models.mixture_hazard.regroup import allocate_in_runs, allocate_to_large_atoms, split_by_size
+from bnpsim.models.mixture_hazard.regroup import (
+    allocate_in_runs,
+    allocate_to_comb,
+    allocate_to_large_atoms,
+    split_by_size,
+)
 from bnpsim.models.mixture_hazard.state import Record, State, Target
 from bnpsim.models.mixture_hazard.urn import move_urn
 from bnpsim.numerics.jit import callee, compiled, inlined
@@ -29,6 +35,7 @@ class Effort(NamedTuple):
     large_moves: int
     comb_moves: int
     comb_rounds: int
+    comb_hops: int
     crossings: int
     urn_moves: int
     regroup_chance: float
@@ -68,6 +75,12 @@ def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: 
         return False
     split_by_size(target, likelihood, state)
     return True
+
+
+@compiled
+def start_on_comb(target: Target, likelihood: Likelihood, state: State, teeth: Floats) -> None:
+    allocate_to_comb(target, likelihood, state, teeth)
+    split_by_size(target, likelihood, state)
 
 
 @inlined
@@ -120,6 +133,7 @@ def run_chain(
     likelihood: Any,  # a Likelihood, and a StepLikelihood if there are combs
     proposals: Proposals,
     combs: Combs | None,
+    hops: Hops | None,
     effort: Effort,
     state: State,
     trace: Trace,
@@ -139,6 +153,8 @@ def run_chain(
             if combs is not None:
                 trade_between_combs(target, likelihood, combs.trades, state, effort.comb_moves)
                 redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)
+            if hops is not None:
+                hop_comb(target, likelihood, hops, state, effort.comb_hops)
             cross_threshold(target, likelihood, state, effort.crossings)
             move_urn(target, likelihood, state, effort.urn_moves)
             if uniform(state.stream) < effort.regroup_chance:

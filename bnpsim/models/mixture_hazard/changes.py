@@ -35,6 +35,7 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
     """The Metropolis-Hastings step, for densities with respect to d(log J) d(location).
 
     `odds` is the proposal's own factor. `growth` is the product of the new jumps over the product of the old.
+    The changes add or remove at most one atom on balance.
     """
     tally, log_odds, born = state.tally[0], 0.0, 0
     for index in range(tally.changes):
@@ -51,9 +52,9 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
 
 @inlined
 def make_changes(likelihood: Likelihood, state: State) -> None:
-    """Merge the changes whose `log_ratio` was found last. They add or remove at most one atom on balance."""
+    """Merge the changes whose `log_ratio` was found last."""
     atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
-    if tally.atoms + 2 >= len(atoms):
+    if tally.atoms + tally.changes >= len(atoms):
         raise MemoryError("the sampler has run out of room for large atoms")
     start = source = state.changes[0].slot
     length = 0
@@ -70,10 +71,10 @@ def make_changes(likelihood: Likelihood, state: State) -> None:
     born = start + length - source
     if born > 0:
         for index in range(tally.atoms - 1, source - 1, -1):
-            atoms[index + 1] = atoms[index]
+            atoms[index + born] = atoms[index]
     elif born < 0:
         for index in range(source, tally.atoms):
-            atoms[index - 1] = atoms[index]
+            atoms[index + born] = atoms[index]
     for index in range(length):
         atoms[start + index] = merged[index]
     tally.atoms += born

@@ -21,6 +21,7 @@ import numpy as np
 
 from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard import backend, step_likelihood
+from bnpsim.models.mixture_hazard.junctions import NEGLIGIBLE, log_overlap, sum_out_earlier
 from bnpsim.models.mixture_hazard.state import Records, State, Target, size_of, sort_atoms
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood
 from bnpsim.numerics.jit import callee, inlined
@@ -28,10 +29,8 @@ from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import below, uniform
 
 TOOTH = np.dtype([("slot", "i8"), ("jump", "f8"), ("first_point", "f8")])
-EDGE = np.dtype([("rank", "i8"), ("alone", "f8"), ("shared", "f8")])
 _OPENING, _CLOSING = range(2)
 _NO_HAZARD = 1e-100
-_NEGLIGIBLE = 37.0
 
 
 class Lattices(NamedTuple):
@@ -40,21 +39,16 @@ class Lattices(NamedTuple):
     highest_bar: float  # an atom is no tooth if its jump is below a random share of this
     full_attention: float  # a comb is often passed over if no tooth explains this many events
     teeth: Records
-    edges: Records  # (opening or closing, tooth, point): the terms above, summed over the events before this edge
+    edges: Records  # (opening or closing, tooth, point)
     log_weights: Floats  # (tooth, point), with the earlier teeth summed out
-
-
-@inlined
-def _log_sum(first: float, second: float) -> float:
-    high, gap = max(first, second), abs(first - second)
-    return high + math.log(1 + math.exp(-gap)) if gap < _NEGLIGIBLE else high
 
 
 @callee
 def _sum_to_edges(
-    likelihood: StepLikelihood, state: State, edges: Records, origin: int, jump: float, other: float
+    likelihood: StepLikelihood, state: State, lattices: Lattices, side: int, tooth: int, origin: int, other: float
 ) -> None:
-    """Fill in `alone` and `shared`, from the event of rank `origin` on. `other` is the neighbouring tooth's jump."""
+    """Sum both terms from the event of rank `origin` on. `other` is the neighbouring tooth's jump."""
+    edges, jump, sign = lattices.edges[side, tooth], lattices.teeth[tooth].jump, 1 if side == _CLOSING else -1
     atoms, outside = state.atoms, len(likelihood.event_times) - state.tally[0].members
     rank = step_end = origin
     alone = shared = alone_each = shared_each = 0.0
@@ -70,7 +64,8 @@ def _sum_to_edges(
                 shared_each = math.log(1 + jump / (rest + other)) - alone_each
             events = min(step_end, edge.rank) - rank
             alone, shared, rank = alone + events * alone_each, shared + events * shared_each, rank + events
-        edge.alone, edge.shared = alone, shared
+        edge.shared = shared
+        lattices.log_weights[tooth, point] += sign * alone
 
 
 @callee
@@ -94,27 +89,9 @@ def _weigh_teeth_singly(
         origin = openings[0, 0].rank if tooth == 0 else closings[before, 0].rank
         if tooth < count:
             origin = min(origin, openings[after, 0].rank)
-            _sum_to_edges(likelihood, state, openings[after], origin, teeth[after].jump, teeth[before].jump)
+            _sum_to_edges(likelihood, state, lattices, _OPENING, after, origin, teeth[before].jump)
         if tooth > 0:
-            _sum_to_edges(likelihood, state, closings[before], origin, teeth[before].jump, teeth[after].jump)
-    for tooth in range(count):
-        for point in range(lattices.log_weights.shape[1]):
-            lattices.log_weights[tooth, point] += closings[tooth, point].alone - openings[tooth, point].alone
-
-
-@callee
-def _filter(earlier: Floats, closings: Records, openings: Records, later: Floats) -> None:
-    """Sum the earlier tooth out of the later one's weights. The openings' `alone` is spent, and holds partial sums."""
-    points, source, total = len(later), 0, -np.inf
-    for point in range(points):
-        while source < points and closings[source].rank <= openings[point].rank:
-            total, source = _log_sum(total, earlier[source]), source + 1
-        openings[point].alone = total
-    source, total = points - 1, -np.inf
-    for point in range(points - 1, -1, -1):
-        while source >= 0 and closings[source].rank > openings[point].rank:
-            total, source = _log_sum(total, earlier[source] + closings[source].shared), source - 1
-        later[point] += _log_sum(openings[point].alone, total - openings[point].shared)
+            _sum_to_edges(likelihood, state, lattices, _CLOSING, before, origin, teeth[after].jump)
 
 
 @inlined
@@ -124,7 +101,7 @@ def _draw_point(state: State, log_weights: Floats) -> int:
     for point in range(len(log_weights)):
         highest = max(highest, log_weights[point])
     for point in range(len(log_weights)):
-        total += math.exp(log_weights[point] - highest) if log_weights[point] > highest - _NEGLIGIBLE else 0.0
+        total += math.exp(log_weights[point] - highest) if log_weights[point] > highest - NEGLIGIBLE else 0.0
         log_weights[point] = total
     return count_below(log_weights, 0, len(log_weights) - 1, uniform(state.stream) * total)
 
@@ -140,14 +117,13 @@ def _redraw_comb(
     step_likelihood.accept(likelihood, state, teeth[0].slot, state.tally[0].atoms)
     _weigh_teeth_singly(target, likelihood, lattices, state, count, spacing)
     for tooth in range(1, count):
-        _filter(log_weights[tooth - 1], closings[tooth - 1], openings[tooth], log_weights[tooth])
+        sum_out_earlier(log_weights[tooth - 1], closings[tooth - 1], openings[tooth], log_weights[tooth])
     for tooth in range(count - 1, -1, -1):
         point, atom = _draw_point(state, log_weights[tooth]), atoms[teeth[tooth].slot]
         backend.place(target, likelihood, atom, teeth[tooth].first_point + point * spacing)
         atom.jump = teeth[tooth].jump
         for source in range(log_weights.shape[1] if tooth else 0):
-            if closings[tooth - 1, source].rank > openings[tooth, point].rank:
-                log_weights[tooth - 1, source] += closings[tooth - 1, source].shared - openings[tooth, point].shared
+            log_weights[tooth - 1, source] += log_overlap(closings[tooth - 1, source], openings[tooth, point])
     sort_atoms(state)
     step_likelihood.accept(likelihood, state, 0, state.tally[0].atoms)
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard.changes import KEEP, accept_or_reject, push, slot_for
-from bnpsim.models.mixture_hazard.state import MOST_CHANGES, State, Target
+from bnpsim.models.mixture_hazard.state import State, Target
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import below, normal, uniform
 
-_MOST_TEETH_EACH_WAY = (MOST_CHANGES // 2 - 1) // 2
+_MOST_TEETH_EACH_WAY = 7
 _NONE, _SEVERAL = -1, -2
 
 

@@ -6,6 +6,7 @@ and small again. This is a Gibbs step of the unsplit posterior.
 
 import numpy as np
 
+from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.state import OUTSIDE, State, Target, size_of, sort_atoms
@@ -62,6 +63,26 @@ def allocate_in_runs(target: Target, likelihood: Likelihood, state: State, mean_
         state.owner[event] = tally.clusters - 1
         state.clusters[tally.clusters - 1].count += 1
     return True
+
+
+@callee
+def allocate_to_comb(target: Target, likelihood: Likelihood, state: State, teeth: Floats) -> None:
+    """Another start: each event joins the first tooth that covers it, or else is a cluster by itself."""
+    tally, clusters = state.tally[0], state.clusters
+    for location in teeth:
+        tooth = clusters[tally.clusters]
+        if backend.place(target, likelihood, tooth, location):
+            tooth.count = 0
+            for event in range(tooth.first, tooth.last):
+                if state.owner[event] == OUTSIDE:
+                    state.owner[event], tooth.count = tally.clusters, tooth.count + 1
+            tally.clusters += tooth.count > 0
+    for event in range(target.events):
+        if state.owner[event] == OUTSIDE:
+            alone = clusters[tally.clusters]
+            backend.place(target, likelihood, alone, backend.draw_location(likelihood, state.stream, event))
+            state.owner[event], alone.count = tally.clusters, 1
+            tally.clusters += 1
 
 
 @callee

@@ -7,7 +7,8 @@ import numpy as np
 from bnpsim.errors import InputError
 from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
-from bnpsim.models.mixture_hazard.chain import Trace, begin_trace, resume_trace, run_chain, start_chain
+from bnpsim.models.mixture_hazard.chain import Trace, begin_trace, resume_trace, run_chain, start_chain, start_on_comb
+from bnpsim.models.mixture_hazard.comb_routes import Routes, dispersed_routes
 from bnpsim.models.mixture_hazard.seeding import seed_urn
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
@@ -38,14 +39,13 @@ class Sampler:
         self._start()
 
     def _start(self) -> None:
-        """Chains begin with anything from one atom to several times the number that the data call for."""
         events, mass = self._terrain.events, self._terrain.measure.mean_mass
         self._likelihoods = [self._terrain.new_likelihood() for _ in range(self._chains)]
         self._states = [empty_state(new_keys(self._rng, 1), events, self._room, mass) for _ in range(self._chains)]
-        runs = np.geomspace(1, 3 * (1 + events) ** (1 / 3), self._chains)
-        for likelihood, state, count in zip(self._likelihoods, self._states, runs, strict=True):
-            if not start_chain(self._target, likelihood, state, float(events / count)):
-                raise InputError("the kernel is 0 at some event time for every location in its support")
+        if self._tuner.hops:
+            self._start_on_combs(self._tuner.hops.routes)
+        else:
+            self._start_in_runs()
         self._moves, self._effort = self._tuner(self._states, warming_up=True)
         for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
             self._advance(self._blank_traces(iterations), 0, 1, "warming up")
@@ -56,15 +56,29 @@ class Sampler:
         if self._terrain.sharpen(self._states):
             self._start()
 
+    def _start_in_runs(self) -> None:
+        """Chains begin with anything from one atom to several times the number that the data call for."""
+        events = self._terrain.events
+        runs = np.geomspace(1, 3 * (1 + events) ** (1 / 3), self._chains)
+        for likelihood, state, count in zip(self._likelihoods, self._states, runs, strict=True):
+            if not start_chain(self._target, likelihood, state, float(events / count)):
+                raise InputError("the kernel is 0 at some event time for every location in its support")
+
+    def _start_on_combs(self, routes: Routes) -> None:
+        combs = dispersed_routes(routes, self._chains, self._rng)
+        for likelihood, state, teeth in zip(self._likelihoods, self._states, combs, strict=True):
+            start_on_comb(self._target, likelihood, state, teeth)
+
     def _seed_urns(self) -> None:
         for likelihood, state in zip(self._likelihoods, self._states, strict=True):
             seed_urn(self._target, likelihood, state, self._terrain.cells.edges, self._terrain.cells.base)
 
     @property
     def moves_per_iteration(self) -> int:
-        """In units of time: a round of the combs costs about as much as a tenth of the large atoms' moves."""
+        """In units of time: a round of the combs costs about a tenth of the large atoms' moves, and a hop some 20."""
         effort = self._effort
-        return effort.large_moves + effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + effort.urn_moves
+        combs = effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + 20 * effort.comb_hops
+        return effort.large_moves + combs + effort.urn_moves
 
     def _blank_traces(self, draws: int) -> list[Trace]:
         return [begin_trace(draws, self._pooling_floors) for _ in self._states]

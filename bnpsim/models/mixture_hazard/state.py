@@ -49,7 +49,7 @@ TALLY = np.dtype(
     [("atoms", "i8"), ("changes", "i8"), ("clusters", "i8"), ("vacancies", "i8"), ("members", "i8"), ("mass", "f8")]
 )
 OUTSIDE = -1
-MOST_CHANGES = 32
+MOST_TEETH = 1000  # that one move changes in a comb
 
 
 class Threshold(NamedTuple):
@@ -93,7 +93,7 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
     atoms, scratch, clusters = np.empty(room, ATOM), np.empty(room, ATOM), np.empty(room + events, ATOM)
     vacancies, members = np.empty(room + events, np.int64), np.empty(events, np.int64)
     owner = np.full(events, OUTSIDE, np.int32)
-    return State(stream, tally, atoms, np.empty(MOST_CHANGES + 1, ATOM), scratch, clusters, vacancies, members, owner)
+    return State(stream, tally, atoms, np.empty(2 * MOST_TEETH + 1, ATOM), scratch, clusters, vacancies, members, owner)
 
 
 @inlined

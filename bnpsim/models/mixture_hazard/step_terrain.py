@@ -27,10 +27,10 @@ class StepTerrain(Terrain):
     def __init__(self, kernel: StepKernel, measure: GeneralizedGamma, data: SurvivalData) -> None:
         self.measure, self._window = measure, kernel.window
         height, decay, lead, lag = map(float, self._window)
-        self._event_times = kernel.clock(np.sort(data.time[data.event]))
-        self.events = len(self._event_times)
+        self.event_times = kernel.clock(np.sort(data.time[data.event]))
+        self.events = len(self.event_times)
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
-        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self._event_times, decay)
+        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
         last = knots["time"][-1]
         buckets = min(len(knots), max(_CACHED_BUCKETS, len(knots) // 8))
         buckets_per_time = buckets / last if last else 0.0
@@ -44,7 +44,7 @@ class StepTerrain(Terrain):
             lag,
             last / 2,
             bool(decay * last < 1100),
-            self._event_times,
+            self.event_times,
             knots,
             buckets_per_time,
             bucket_starts,
@@ -53,12 +53,12 @@ class StepTerrain(Terrain):
         )
         # With delayed entry the exposure can rise and fall wherever an end of the window passes a knot.
         turns = np.empty(0) if data.entry is None else np.append(knots["time"] + lead, knots["time"] - lag)
-        edges = subdivide_through(turns, _FIRST_EDGES * (last + lead or 1.0), self._rate, CELL_TOLERANCE)
+        edges = subdivide_through(turns, _FIRST_EDGES * (last + lead or 1.0), self.rate_at, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
-        self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self._rate(middles))
+        self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self.rate_at(middles))
         # How far an atom is felt.
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
-        sample = self._event_times[:: max(1, self.events // 200)]
+        sample = self.event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
@@ -67,11 +67,11 @@ class StepTerrain(Terrain):
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(least, max(most, least), self.events, self.cells)
 
-    def _rate(self, locations: Floats) -> Floats:
+    def rate_at(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
 
     def _events_in(self, low: Floats, high: Floats) -> Ints:
-        return np.searchsorted(self._event_times, high, "right") - np.searchsorted(self._event_times, low)
+        return np.searchsorted(self.event_times, high, "right") - np.searchsorted(self.event_times, low)
 
     def to_x(self, locations: Floats) -> Floats:
         return locations
@@ -93,7 +93,7 @@ class StepTerrain(Terrain):
         return mixture_quantiles(edges, (0.32, prior), (0.5, widths * np.cbrt(near)), (0.15, tail), (0.03, start))
 
     def location_steps(self) -> Floats:
-        spread = float(np.ptp(np.quantile(self._event_times, [0.05, 0.95]))) if self.events else 0.0
+        spread = float(np.ptp(np.quantile(self.event_times, [0.05, 0.95]))) if self.events else 0.0
         longest = min(self._span, spread or self._span)
         # Most suit the crowded middle. A few suit the sparse tail, and a few a sharp rise.
         usual = 1.8 * longest / (1 + self.crowd) ** (0.28 - 0.06 * self.measure.sigma)

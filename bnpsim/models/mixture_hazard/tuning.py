@@ -9,11 +9,14 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.chain import Combs, Effort
-from bnpsim.models.mixture_hazard.comb_gibbs import EDGE, TOOTH, Lattices
+from bnpsim.models.mixture_hazard.comb_gibbs import TOOTH, Lattices
+from bnpsim.models.mixture_hazard.comb_hops import Hops
+from bnpsim.models.mixture_hazard.comb_routes import crowded_windows, plan_routes
 from bnpsim.models.mixture_hazard.comb_trades import Trades
 from bnpsim.models.mixture_hazard.helpers import ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED, TWO_MOVING
+from bnpsim.models.mixture_hazard.junctions import EDGE
 from bnpsim.models.mixture_hazard.large_atoms import BIRTH, RESIZE, SHIFT, STRETCH, Proposals
-from bnpsim.models.mixture_hazard.state import Records, State
+from bnpsim.models.mixture_hazard.state import ATOM, MOST_TEETH, Records, State
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
 
@@ -25,9 +28,12 @@ _RAREST_REGROUPING = 0.015
 _URN_IS_SLOWEST_BELOW = 5000
 _SEEDED_ABOVE = 20_000
 _MOST_TEETH = 256
+# With more windows than this, of a few hundred events each, one comb is too stiff to move by small steps.
+_HOPS_ABOVE, _CROWDED = 4.5, 300
+_EVENTS_UNDER_PIN = 30
 
 Shares = dict[tuple[int, int], float]
-Moves = tuple[Proposals, Combs | None]
+Moves = tuple[Proposals, Combs | None, Hops | None]
 
 
 class _Style(NamedTuple):
@@ -64,7 +70,7 @@ def _step_style(events: int, sigma: float, combs: bool) -> _Style:
     }
     # Sigma brings many lesser atoms, which make poor helpers and need few moves.
     bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
-    moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (2.5 if combs else 1) ** large
+    moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (1.4 if combs else 1) ** large
     birth_power = 0.2 if combs else 0.45 + 0.12 * max(sigma, large)
     tail_attention = 3 * (1 + (2 + 14 * sigma) * large)
     return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
@@ -95,6 +101,11 @@ class Tuner:
     def __init__(self, terrain: Terrain) -> None:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
         events, sigma, combs = terrain.events, terrain.measure.sigma, bool(terrain.comb_period)
+        self.hops = None
+        if isinstance(terrain, StepTerrain) and crowded_windows(terrain, _CROWDED) > _HOPS_ABOVE:
+            self.hops = Hops(plan_routes(terrain), _EVENTS_UNDER_PIN, *np.empty((2, MOST_TEETH), ATOM))
+        # A wide window's comb moves only as the atoms around it give way, which takes many moves.
+        self._wide_comb = _largeness(events) if combs and not self.hops else 0.0
         self._style = _step_style(events, sigma, combs) if self._step_kernel else _smooth_style(events)
         self._recipes = _interleave(self._style.shares)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
@@ -139,7 +150,7 @@ class Tuner:
             root_steps=self._jump_steps(explained) * math.sqrt(size),
             bars=style.bars,
         )
-        return proposals, self._combs(jump, explained) if terrain.comb_period else None
+        return proposals, self._combs(jump, explained) if terrain.comb_period else None, self.hops
 
     def _lone_exposure(self, atoms: float) -> float:
         """Under a step kernel a lone move changes every later step. Among many atoms, only the tail needs it."""
@@ -156,17 +167,17 @@ class Tuner:
 
     def _combs(self, typical_jump: float, explained: float) -> Combs:
         """Wide stretches let a comb hop between the places that the data favour."""
-        period, shape = self._terrain.comb_period, (_MOST_TEETH, int(4 + 1.5 * self._comb_scale))
+        period, shape = self._terrain.comb_period, (_MOST_TEETH, int(4 + (1 if self.hops else 1.5) * self._comb_scale))
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
         work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
         trades = Trades(period, period / np.linspace(13, 50, 8), typical_jump)
-        full_attention = explained * (1 + 2 * _largeness(self._terrain.events))
+        full_attention = explained * (1 + 2 * self._wide_comb)
         return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, full_attention, *work))
 
     def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
         large, sigma = _largeness(events), self._terrain.measure.sigma
-        large_moves = int(self._style.moves_per_atom * max(1 + atoms, events ** (1 / 3) / 2))
+        large_moves = int(self._style.moves_per_atom * 1.8**self._wide_comb * max(1 + atoms, events ** (1 / 3) / 2))
         # The urn gets more sweeps the more of the hazard it holds. A cluster takes about as many sweeps to grow as it
         # has members, which sets the pace for a learned mass, and for filling an urn that was not seeded.
         sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
@@ -180,10 +191,14 @@ class Tuner:
             urn_moves *= 2
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
+        if self.hops:
+            # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
+            regroup_chance = max(regroup_chance, 0.08)
         return Effort(
             large_moves=large_moves,
             comb_moves=combs * large_moves // 13,
-            comb_rounds=combs * round(self._comb_scale / 2 * 2.2**large),
+            comb_rounds=combs * round(self._comb_scale / 2 * 2.2**self._wide_comb),
+            comb_hops=int(0.7 * atoms) if self.hops else 0,
             crossings=int(min(1 + large_moves / 400, 8) * (1 + 4 * sigma * (1 - 0.8 * large))),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,

@@ -159,6 +159,19 @@ def test_comb_moves_keep_the_posterior(moves, monkeypatch):
     assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
 
 
+@pytest.mark.parametrize(("mass", "censored"), [(0.3, 60), (2.5, 8)])
+def test_hops_keep_the_posterior(mass, censored, monkeypatch):
+    """Also from the starts that go with them. The lesser mass leaves one comb, and the greater gives it rivals."""
+    usual, mostly_hops = tuning.Tuner._effort, {"large_moves": 8, "comb_moves": 0, "comb_rounds": 0, "comb_hops": 150}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_hops))
+    monkeypatch.setattr(tuning, "_HOPS_ABOVE", 0)
+    monkeypatch.setattr(tuning, "_EVENTS_UNDER_PIN", 0)
+    time = [0.1, 0.21, 0.3, 0.5, 0.5, 0.62, 0.8, 0.93, 1.1, 1.25]
+    crowded = bs.SurvivalData([*time, *[1.6] * censored], [*[1] * 10, *[0] * censored])
+    model = bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.2, 1.3, mass))
+    assert_exact(model, crowded, at=[0.05, 0.4, 0.7, 1.0])
+
+
 @pytest.mark.parametrize("helping", ["ONE_FIXED", "TWO_FIXED", "ONE_MOVING", "TWO_MOVING"])
 @pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
 def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):

@@ -1,7 +1,6 @@
 # `make study` and `make test` each build .venv first, from the pinned requirements.
 
-NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python; do $$p -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$p && break; done)
+PYTHON ?= python$(shell cat .python-version)
 STUDY ?= config/config.yaml
 RUN := .venv/bin/python -m
 PIP := $(RUN) pip install --quiet --disable-pip-version-check
@@ -27,9 +26,9 @@ lint: .venv/installed-dev
 	$(RUN) mypy
 	.venv/bin/lint-imports
 
-.venv/installed: requirements.txt pyproject.toml
-	@test -n "$(PYTHON)" || { echo "bnpsim needs Python 3.11 or later: make PYTHON=/path/to/python"; exit 1; }
-	$(PYTHON) -m venv .venv
+.venv/installed: .python-version requirements.txt pyproject.toml
+	@$(PYTHON) -c "" || { echo "bnpsim needs Python $$(cat .python-version): make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(PIP) -r requirements.txt
 	$(PIP) --no-deps --no-build-isolation --editable .
 	touch $@

@@ -14,5 +14,5 @@ def call_on_array(function: Callable[[Any], Any], points: Floats) -> Floats:
     try:
         # A copy, since the function may change its argument.
         return np.array(np.broadcast_to(function(points.copy()), points.shape), dtype=float)
-    except (TypeError, ValueError):  # written with `math` or an `if`
+    except TypeError, ValueError:  # written with `math` or an `if`
         return np.array([function(point) for point in points.flat], dtype=float).reshape(points.shape)

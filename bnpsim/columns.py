@@ -24,7 +24,7 @@ class Origin:
     file_rows: Ints | None = None
     notes: tuple[str, ...] = ()
 
-    def __getitem__(self, rows: Any) -> "Origin":
+    def __getitem__(self, rows: Any) -> Origin:
         file_rows = None if self.file_rows is None else self.file_rows[rows]
         return Origin(self.records[rows], self.file, file_rows, self.notes)
 

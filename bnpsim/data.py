@@ -89,7 +89,7 @@ class SurvivalData:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: Any) -> "SurvivalData":
+    def __getitem__(self, rows: Any) -> SurvivalData:
         """The subjects that a slice, a mask or an index array picks. Errors still name their first rows."""
         rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         fields = {name: getattr(self, name) for name in ("time", "event", "entry", "covariate_matrix", "origin")}
@@ -163,13 +163,13 @@ class SurvivalData:
             covariates = [given[name] for name in names]
         try:
             row = np.atleast_1d(np.squeeze(np.asarray(covariates, dtype=float)))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             row = np.empty(0)
         if row.shape != (len(names),) or not np.isfinite(row).all():
             raise InputError(f"covariates must be one subject's finite values of {listed(names)}, not {covariates!r}")
         return row
 
-    def subject_from(self, other: "SurvivalData", row: Floats) -> Any:
+    def subject_from(self, other: SurvivalData, row: Floats) -> Any:
         """A row of another data set's `covariate_matrix`, in a form that `encode` reads rightly."""
         ours, theirs = self.design, other.design
         alike = set(self.covariate_names) == set(other.covariate_names)
@@ -241,7 +241,7 @@ def _as_times(name: str, column: pd.Series, origin: Origin) -> Floats:
 def _as_table(covariates: Any) -> pd.DataFrame:
     try:
         table = pd.DataFrame(covariates)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("covariates must be a DataFrame or a 2-D array, with a row for each subject") from None
     unnamed = list(table.columns) == list(range(table.shape[1]))
     names = _default_names(table.shape[1]) if unnamed else tuple(map(str, table.columns))

@@ -137,7 +137,7 @@ def weibull_fit(data: SurvivalData) -> WeibullFit:
         return signed / signed.sum()
 
     def profile_score(shape: float) -> float:
-        return 1 / shape + mean_log_event - shares(shape) @ logs
+        return float(1 / shape + mean_log_event - shares(shape) @ logs)
 
     if not profile_score(1e-2) > 0 > profile_score(_STEEPEST_WEIBULL):
         raise InputError("the Weibull likelihood of these data has no maximum")

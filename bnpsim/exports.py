@@ -40,7 +40,7 @@ def in_words(spec: object, digits: int = 12) -> str:
     return f"{spec:.{digits}g}" if isinstance(spec, float) else str(spec)
 
 
-def figure_files(figure: "Figure") -> dict[str, bytes]:
+def figure_files(figure: Figure) -> dict[str, bytes]:
     """The content of the `png` and the `pdf`. No date is stored, so equal runs give equal files."""
     png, pdf = BytesIO(), BytesIO()
     # Laid out once: while a figure has a layout engine, each save draws it twice.

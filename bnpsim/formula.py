@@ -47,7 +47,7 @@ class Formula:
             raise InputError(f"the formula {text!r} names no column")
 
     @classmethod
-    def adding(cls, names: Any) -> "Formula":
+    def adding(cls, names: Any) -> Formula:
         return cls(" + ".join(f"`{name}`" for name in names))
 
     def _translate(self, token: re.Match[str]) -> str:
@@ -161,5 +161,5 @@ def _like(name: str, value: Any, column: pd.Series) -> Any:
         raise InputError(f"{name} has no level {value!r}; it has {listed(column.cat.categories)}")
     try:
         return [float(value)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be a number, not {value!r}") from None

@@ -28,7 +28,7 @@ _FEWEST_GUIDING = 1000
 
 
 def restricted_mean(
-    posterior: "Posterior", horizon: float, start: float = 0.0, tolerance: float = _MEAN_TOLERANCE
+    posterior: Posterior, horizon: float, start: float = 0.0, tolerance: float = _MEAN_TOLERANCE
 ) -> Floats:
     """E[min(T, horizon) | T > start] = start + the integral of S(t) / S(start) up to the horizon, as (chain, draw).
 
@@ -49,7 +49,7 @@ def restricted_mean(
     return start + (np.exp(-grid.hazards) * weights).sum(axis=1).reshape(posterior.chains, posterior.draws)
 
 
-def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
+def quantile(posterior: Posterior, p: float, start: float = 0.0, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
     """The first time at which P(T <= t | T > start) reaches p, as (chain, draw).
 
     Each draw's crossing is bracketed, and interpolated in H. The mean width of the brackets is at most `tolerance`
@@ -84,7 +84,7 @@ def quantile(posterior: "Posterior", p: float, start: float = 0.0, tolerance: fl
     return crossings.reshape(posterior.chains, posterior.draws)
 
 
-def mean_grid(posterior: "Posterior", horizon: float, start: float, tolerance: float = _MEAN_TOLERANCE) -> Floats:
+def mean_grid(posterior: Posterior, horizon: float, start: float, tolerance: float = _MEAN_TOLERANCE) -> Floats:
     """Where `restricted_mean` looks first. Each look can cost a pass over the data, so Kaplan-Meier guides this one."""
     # A hazard that is unbounded at the start gives the curve a cusp, which equal cells follow badly.
     times = np.union1d(
@@ -96,7 +96,7 @@ def mean_grid(posterior: "Posterior", horizon: float, start: float, tolerance: f
     return np.union1d(times, jump_times(posterior, start, horizon))
 
 
-def quantile_grid(posterior: "Posterior", p: float, start: float, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
+def quantile_grid(posterior: Posterior, p: float, start: float, tolerance: float = _QUANTILE_TOLERANCE) -> Floats:
     """Where `quantile` looks first: everywhere coarsely, and finely where Kaplan-Meier is within 4.5 errors of p."""
     last = max(1.0 if posterior.data is None else float(posterior.data.time.max()), 2 * start) or 1.0
     times, guide = np.linspace(start, last, _FIRST_CELLS + 1), _guide(posterior, start)
@@ -109,7 +109,7 @@ def quantile_grid(posterior: "Posterior", p: float, start: float, tolerance: flo
     return np.unique(np.concatenate([times, fine, jump_times(posterior, near[0], near[-1])]))
 
 
-def _guide(posterior: "Posterior", start: float) -> KaplanMeier | None:
+def _guide(posterior: Posterior, start: float) -> KaplanMeier | None:
     data = posterior.data
     if data is None or len(data) < _FEWEST_GUIDING or not (data.time > start).any():
         return None
@@ -133,7 +133,7 @@ def simultaneous_band(values: Floats, level: float = 0.95) -> tuple[Floats, Floa
     return ordered[:, cut], ordered[:, size - 1 - cut]
 
 
-def log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
+def log_likelihood(posterior: Posterior, data: SurvivalData) -> Floats:
     """Each subject's log likelihood, as (chain, draw, subject): event * log h(time) - H(time) + H(entry).
 
     A step function has no density, so an event has the log of the probability of its exact time instead.
@@ -148,7 +148,7 @@ def log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
     return result
 
 
-def _log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
+def _log_likelihood(posterior: Posterior, data: SurvivalData) -> Floats:
     result = -posterior.values("cumulative_hazard", data.time)
     events = data.time[data.event]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -163,7 +163,7 @@ def _log_likelihood(posterior: "Posterior", data: SurvivalData) -> Floats:
     return result
 
 
-def cumulative_hazard_since(posterior: "Posterior", times: Floats, start: float) -> Floats:
+def cumulative_hazard_since(posterior: Posterior, times: Floats, start: float) -> Floats:
     """-log P(T > t | T > start), as (chain, draw, time). A start of 0 conditions on nothing."""
     if not start:
         return posterior.values("cumulative_hazard", times)
@@ -173,7 +173,7 @@ def cumulative_hazard_since(posterior: "Posterior", times: Floats, start: float)
     return hazards[..., 1:] - hazards[..., :1]
 
 
-def jump_times(posterior: "Posterior", after: float, until: float, most: int = _MOST_JUMPS) -> Floats:
+def jump_times(posterior: Posterior, after: float, until: float, most: int = _MOST_JUMPS) -> Floats:
     """The event times in (after, until] at which every draw jumps, and the float before each, in order.
 
     Where there are more than `most`, only those that hold over 1 / `most` of the events.
@@ -190,7 +190,7 @@ def jump_times(posterior: "Posterior", after: float, until: float, most: int = _
 class _Grid:
     """Increasing times, and every draw's cumulative hazard at them as (draw, time)."""
 
-    def __init__(self, posterior: "Posterior", start: float) -> None:
+    def __init__(self, posterior: Posterior, start: float) -> None:
         self.posterior, self.start = posterior, start
         self.times = np.empty(0)
         self.hazards = np.empty((posterior.chains * posterior.draws, 0))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ TARGET_R_HAT = 1.01
 _FEWEST_JUDGED_PER_CHAIN = 250
 FEWEST_JUDGED = 1000
 
-Result = TypeVar("Result")
 # Called with what is being done, and the finished share of it.
 Progress = Callable[[str, float], None]
 
@@ -45,7 +43,7 @@ def judge(monitored: Mapping[str, Floats], thinning: int) -> Convergence:
     return Convergence(float(ess.min()), float(r_hat.max()), list(monitored)[np.argmax(r_hat)], thinning)
 
 
-def run_until_converged(
+def run_until_converged[Result](
     run: Callable[[int, int], Result],
     monitor: Callable[[Result], Mapping[str, Floats]],
     draws: int,

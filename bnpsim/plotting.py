@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Item = TypeVar("Item")
 
 # Okabe and Ito's palette for colour-blind readers, less the yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -44,7 +43,7 @@ def ordered_colours(count: int) -> list[Any]:
 
 def panels(
     count: int = 1, columns: int | None = None, size: tuple[float, float] | None = None, **sharing: Any
-) -> "tuple[Figure, list[Axes]]":
+) -> tuple[Figure, list[Axes]]:
     """A figure of `count` styled panels, row by row, each of `size` inches. `sharing` goes to `subplots`."""
     from matplotlib.figure import Figure
 
@@ -61,7 +60,7 @@ def panels(
     return figure, axes[:count]
 
 
-def style(axes: "Axes") -> None:
+def style(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(which="both", labelsize=8)
     axes.grid(color="#E8E8E8", linewidth=0.5)
@@ -77,7 +76,7 @@ def plain(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def title(axes: "Axes", *lines: object) -> None:
+def title(axes: Axes, *lines: object) -> None:
     """A title of plain text, wrapped to the panel's width."""
     figure: Any = axes.figure
     spec: Any = axes.get_subplotspec()
@@ -87,7 +86,7 @@ def title(axes: "Axes", *lines: object) -> None:
     axes.set_title(wrapped, fontsize=8.5, loc="left", y=1.0)
 
 
-def label(figure: "Figure", x: str, y: str) -> None:
+def label(figure: Figure, x: str, y: str) -> None:
     """Label the outer axes of a grid of panels."""
     specs: list[Any] = [axes.get_subplotspec() for axes in figure.axes]
     columns = specs[0].get_gridspec().ncols
@@ -96,7 +95,7 @@ def label(figure: "Figure", x: str, y: str) -> None:
         axes.set_ylabel(y if index % columns == 0 else "")
 
 
-def legend(figure: "Figure") -> None:
+def legend(figure: Figure) -> None:
     """One legend below all panels, with each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -110,12 +109,12 @@ def legend(figure: "Figure") -> None:
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
 
 
-def with_errors(axes: "Axes", x: ArrayLike, estimate: ArrayLike, mcse: ArrayLike, **look: Any) -> None:
+def with_errors(axes: Axes, x: ArrayLike, estimate: ArrayLike, mcse: ArrayLike, **look: Any) -> None:
     """Estimates joined by a line, with bars of 1.96 Monte Carlo standard errors."""
     axes.errorbar(x, estimate, 1.96 * np.asarray(mcse, dtype=float), elinewidth=0.8, **look)
 
 
-def size_axis(axes: "Axes", sizes: Iterable[float]) -> None:
+def size_axis(axes: Axes, sizes: Iterable[float]) -> None:
     """A logarithmic x axis with ticks at the sample sizes, or at every other one if there are many."""
     distinct = sorted(set(sizes))
     ticks = distinct[:: math.ceil(len(distinct) / 5)]
@@ -124,7 +123,7 @@ def size_axis(axes: "Axes", sizes: Iterable[float]) -> None:
     axes.set_xticks([], minor=True)
 
 
-def pages(name: str, items: Sequence[Item], per_page: int = PANELS_PER_PAGE) -> dict[str, Sequence[Item]]:
+def pages[Item](name: str, items: Sequence[Item], per_page: int = PANELS_PER_PAGE) -> dict[str, Sequence[Item]]:
     """Split a figure's panels evenly over pages called name, name_2, and so on."""
     count = math.ceil(len(items) / per_page)
     size = math.ceil(len(items) / max(count, 1))

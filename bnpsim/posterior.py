@@ -61,7 +61,7 @@ class Posterior(ABC):
     def converged(self) -> bool:
         return self.convergence is None or self.convergence.converged
 
-    def given(self, covariates: Any) -> "Posterior":
+    def given(self, covariates: Any) -> Posterior:
         """The draws for one subject with these covariates."""
         raise InputError(f"{type(self.model).__name__} has no covariates")
 
@@ -163,7 +163,7 @@ def _curve_labels(chains: int, draws: int, times: bytes) -> xr.DataArray:
 def as_times(times: ArrayLike) -> Floats:
     try:
         array = np.atleast_1d(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"times must be numbers, not {times!r}") from None
     if array.ndim != 1 or not array.size or not np.all(np.isfinite(array) & (array >= 0)):
         raise InputError("times must be a list of one or more finite, non-negative numbers")

@@ -7,6 +7,7 @@
 import dataclasses
 import inspect
 import pkgutil
+from annotationlib import Format
 from collections.abc import Mapping
 from functools import partial
 from importlib import import_module
@@ -64,10 +65,11 @@ def _build_own(family: str | None, spec: Spec) -> Any:
     if not callable(found):
         raise InputError(f"name: {spec['name']} must be a function or a class")
     arguments = 0 if isinstance(found, type) else 2 if family == "estimators" else 1
+    signature = inspect.signature(found, annotation_format=Format.FORWARDREF)
     try:
-        inspect.signature(found).bind(*range(arguments), **parameters)
+        signature.bind(*range(arguments), **parameters)
     except TypeError as error:
-        raise InputError(f"{spec['name']}{inspect.signature(found)}: {error}") from None
+        raise InputError(f"{spec['name']}{signature}: {error}") from None
     if isinstance(found, type):
         return found(**parameters)
     if family in ("kernels", "models"):

@@ -63,6 +63,13 @@ def test_a_hazard_function_gives_the_exact_distribution(tmp_path):
     np.testing.assert_allclose(truth.survival(times), np.exp(-1.5 * times**2), rtol=1e-7)
 
 
+def test_an_annotation_may_name_a_type_that_is_not_imported(tmp_path):
+    (tmp_path / "typed.py").write_text("def rising(t: NDArray, slope: float) -> NDArray:\n    return slope * t\n")
+    study = small_study()
+    study["truths"]["rising"] = own("rising", "typed.py", slope=3)
+    assert specs.build("truths", plan_run(tmp_path, study).plan.catalogue.truths["rising"]).hazard(np.ones(1)) == 3
+
+
 def test_a_long_lived_process_sees_an_edit(tmp_path):
     study = small_study()
     study["truths"]["rising"] = own("rising", slope=3)

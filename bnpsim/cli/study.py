@@ -71,7 +71,7 @@ def run(
         _close(prepared, file, finished)
 
 
-def _close(prepared: "Run", file: Path, finished: bool) -> None:
+def _close(prepared: Run, file: Path, finished: bool) -> None:
     from bnpsim.study import launch
     from bnpsim.study.status import FAILED_FITS_EXIT, describe_failures, read_status
 
@@ -86,7 +86,7 @@ def _close(prepared: "Run", file: Path, finished: bool) -> None:
         raise typer.Exit(FAILED_FITS_EXIT)
 
 
-def _print_dry_run(prepared: "Run") -> None:
+def _print_dry_run(prepared: Run) -> None:
     from bnpsim.study.run import duration
 
     width = max(map(len, prepared.experiments))
@@ -98,7 +98,7 @@ def _print_dry_run(prepared: "Run") -> None:
 
 
 @contextmanager
-def _progress(prepared: "Run") -> Iterator[Callable[[int, int], None]]:
+def _progress(prepared: Run) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and elsewhere a line at lengthening intervals."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn

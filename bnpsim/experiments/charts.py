@@ -29,7 +29,7 @@ class Chart:
 
     name: str
     by: Sequence[str]
-    draw: Callable[["Axes", pd.DataFrame], None]
+    draw: Callable[[Axes, pd.DataFrame], None]
     title: Callable[[pd.DataFrame], Sequence[str]]
     x: str
     y: str
@@ -62,13 +62,13 @@ def censoring_text(row: Any) -> str:
     return f"{100 * row.censoring:.3g}% censored{scheme}"
 
 
-def against_n(axes: "Axes", rows: pd.DataFrame, nudge: float = 0.0, **look: Any) -> None:
+def against_n(axes: Axes, rows: pd.DataFrame, nudge: float = 0.0, **look: Any) -> None:
     """`nudge` moves a line sideways by that share of n, so that its bars do not hide another's."""
     rows = rows.sort_values("n")
     plotting.with_errors(axes, rows["n"] * (1 + nudge), rows["estimate"], rows["mcse"], **look)
 
 
-def log_y_axis(axes: "Axes") -> None:
+def log_y_axis(axes: Axes) -> None:
     from matplotlib.ticker import LogLocator, NullLocator
 
     axes.set_yscale("log")
@@ -98,7 +98,7 @@ def curve_rows(rows: pd.DataFrame, name: str, keys: Sequence[str], parts: Sequen
     return tables.spread(rows, [*keys, "time", "true_value"], list(columns)).rename(columns=columns)
 
 
-def bands(axes: "Axes", curves: pd.DataFrame, colours: dict[int, Any], truth_label: str = "truth") -> None:
+def bands(axes: Axes, curves: pd.DataFrame, colours: dict[int, Any], truth_label: str = "truth") -> None:
     """Pointwise bands for each n, over the truth."""
     for n, curve in curves.groupby("n"):
         look = {"color": colours[n], "linewidth": 0}
@@ -109,14 +109,14 @@ def bands(axes: "Axes", curves: pd.DataFrame, colours: dict[int, Any], truth_lab
     axes.set(xlim=(0, None), ylim=(0, min(top, axes.get_ylim()[1])))
 
 
-def nominal_coverage(axes: "Axes", replicates: int) -> None:
+def nominal_coverage(axes: Axes, replicates: int) -> None:
     """0.95, and the range in which 95% of exactly right methods' estimates fall."""
     low, high = np.searchsorted(bdtr(np.arange(replicates + 1), replicates, 0.95), [0.025, 0.975]) / replicates
     axes.axhspan(low, high, color="#DDDDDD", alpha=0.7, linewidth=0, label="Monte Carlo range at 0.95")
     axes.axhline(0.95, label="nominal 0.95", **plotting.THEORY)
 
 
-def zip_plot(axes: "Axes", fits: pd.DataFrame) -> None:
+def zip_plot(axes: Axes, fits: pd.DataFrame) -> None:
     error = fits["estimate"] - fits["true_value"]
     height = 100 * ((error / fits["se"]).abs().rank(method="first", na_option="bottom") - 0.5) / len(fits)
     covered = tables.covers(fits)

@@ -97,6 +97,6 @@ class Outcome:
 class Plot:
     """A figure, its caption, and the numbers that it shows."""
 
-    figure: "Figure"
+    figure: Figure
     caption: str
-    data: "pd.DataFrame"
+    data: pd.DataFrame

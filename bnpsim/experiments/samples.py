@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from bnpsim.experiments.contract import Spec, Streams
 from bnpsim.specs import build
 from bnpsim.truths.base import Truth
 
-Result = TypeVar("Result")
 
-
-def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+def remembered[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Cache a function of JSON arguments, whose result the replicates of a cell share, until a user's file changes."""
     cached = lru_cache(maxsize=128)(lambda edition, text: function(*json.loads(text)))
     return wraps(function)(lambda *arguments: cached(own_parts.edition(), json.dumps(arguments, sort_keys=True)))

@@ -22,7 +22,7 @@ def count_fits(rows: pd.DataFrame, cell_keys: Sequence[str]) -> pd.DataFrame:
     return flags.groupby(keys, dropna=False, observed=True).sum().reset_index()
 
 
-def means(frame: pd.DataFrame, keys: Sequence[str], values: "str | pd.Series" = "value") -> pd.DataFrame:
+def means(frame: pd.DataFrame, keys: Sequence[str], values: str | pd.Series = "value") -> pd.DataFrame:
     """`estimate`, `mcse` and `completed`, indexed by the keys. A NaN value is an undefined one, and is left out."""
     column = frame[values] if isinstance(values, str) else values
     groups = column.groupby([frame[key] for key in keys], dropna=False, observed=True)

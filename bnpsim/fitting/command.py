@@ -95,7 +95,7 @@ def _check(request: Request, names: list[str]) -> None:
             data.encode(subject)
 
 
-def _fit(request: Request, progress: "_Progress") -> dict[str, Posterior]:
+def _fit(request: Request, progress: _Progress) -> dict[str, Posterior]:
     posteriors = {}
     # One data set gets the seed itself, so that Python's fit(seed=...) gives the same draws.
     streams = np.random.SeedSequence(request.seed).spawn(len(request.groups))

@@ -59,5 +59,5 @@ def _earlier_files(folder: Path) -> list[str]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         return [*(Path(name).name for name in record["files"]), RECORD] if "bnpsim" in record else []
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return []

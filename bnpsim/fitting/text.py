@@ -86,7 +86,7 @@ def _block(heading: list[str], names: Sequence[str], rows: pd.DataFrame, other: 
     widths = [max(least, *(len(row[column]) for row in cells)) for column, least in enumerate((28, 9, 18, 0))]
     yield ""
     for first, *others in cells:
-        yield "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
+        yield "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:], strict=True)]).rstrip()
 
 
 def _places(row: Any) -> int:

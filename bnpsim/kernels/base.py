@@ -1,7 +1,7 @@
 """What a kernel provides, and the two families that the sampler can treat exactly."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from bnpsim.errors import InputError
 
 if TYPE_CHECKING:
     from bnpsim.data import SurvivalData
-
-Value = TypeVar("Value")
 
 
 class Kernel(ABC):
@@ -31,7 +29,7 @@ class Kernel(ABC):
     def log_base_density(self, x: Floats) -> Floats:
         return np.log(self.base_density(x))
 
-    def with_defaults(self, data: "SurvivalData | None") -> Self:
+    def with_defaults(self, data: SurvivalData | None) -> Self:
         """A copy with each left-out parameter set from the data, or for a unit time scale."""
         return self
 
@@ -49,7 +47,7 @@ class SmoothKernel(Kernel):
     def support(self) -> tuple[float, float]:
         """The finite range of x on which the base measure lives."""
 
-    def support_for(self, data: "SurvivalData | None") -> tuple[float, float]:
+    def support_for(self, data: SurvivalData | None) -> tuple[float, float]:
         """The range that matters given these data, if `support` only stands in for an infinite one."""
         return self.support
 
@@ -99,12 +97,12 @@ class StepKernel(Kernel):
         return height * np.exp(-decay * (start - x)) * -np.expm1(-decay * length) / decay
 
 
-def given(name: str, value: Value | None) -> Value:
+def given[Value](name: str, value: Value | None) -> Value:
     """A parameter that is needed now, and may have been left for a fit to set."""
     if value is None:
         raise InputError(f"the kernel's {name} is left out, so only a fit can set it: give {name} a value")
     return value
 
 
-def time_scale(data: "SurvivalData | None") -> float:
+def time_scale(data: SurvivalData | None) -> float:
     return 1.0 if data is None else data.time_scale

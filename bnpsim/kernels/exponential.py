@@ -27,7 +27,7 @@ class Exponential(SmoothKernel):
         if self.scale is not None:
             require_positive("scale", self.scale)
 
-    def with_defaults(self, data: "SurvivalData | None") -> Self:
+    def with_defaults(self, data: SurvivalData | None) -> Self:
         return replace(self, scale=self.scale or time_scale(data))
 
     def value(self, t: Floats, x: Floats) -> Floats:
@@ -49,7 +49,7 @@ class Exponential(SmoothKernel):
         scale = given("scale", self.scale)
         return scale / 100, scale * 1e30
 
-    def support_for(self, data: "SurvivalData | None") -> tuple[float, float]:
+    def support_for(self, data: SurvivalData | None) -> tuple[float, float]:
         """Early events can pay for an atom at a tiny x, whose prior cost is scale / x, with up to 30 each."""
         low, high = self.support
         if data is None:

@@ -19,7 +19,7 @@ class OrnsteinUhlenbeck(StepKernel):
         if self.kappa is not None:
             require_positive("kappa", self.kappa)
 
-    def with_defaults(self, data: "SurvivalData | None") -> Self:
+    def with_defaults(self, data: SurvivalData | None) -> Self:
         return replace(self, kappa=self.kappa or 2 / time_scale(data))
 
     @property

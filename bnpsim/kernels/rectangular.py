@@ -18,7 +18,7 @@ class Rectangular(StepKernel):
         if self.tau is not None:
             require_positive("tau", self.tau)
 
-    def with_defaults(self, data: "SurvivalData | None") -> Self:
+    def with_defaults(self, data: SurvivalData | None) -> Self:
         return replace(self, tau=self.tau or time_scale(data) / 5)
 
     @property

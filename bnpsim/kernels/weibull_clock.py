@@ -42,7 +42,7 @@ class WeibullClock(StepKernel):
         for name in ("shapes", "scales"):
             object.__setattr__(self, name, tuple(require_positive(name, value) for value in getattr(self, name)))
 
-    def with_defaults(self, data: "SurvivalData | None") -> Self:
+    def with_defaults(self, data: SurvivalData | None) -> Self:
         if data is None:
             shapes, scales = self.shapes or (1.0,), self.scales or (1.0,)
             return replace(self, memory=self.memory or 0.25, shapes=shapes, scales=scales, origin=self.origin or 0.0)

@@ -21,7 +21,7 @@ _EM_STEPS = 30
 _WORTH_A_TERM = 4.0
 
 
-def fit_weibull_terms(data: "SurvivalData") -> tuple[tuple[float, ...], tuple[float, ...]]:
+def fit_weibull_terms(data: SurvivalData) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """(shapes, scales), at the likelihood's peak under a standard normal prior on the main term's log shape."""
     unit, events = float(data.time.max()) or 1.0, max(float(data.event.sum()), 0.5)
     ends = _thinned(data.time[data.event]) / unit

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,10 +15,9 @@ MAX_DRAWS = 1_000_000
 MAX_CHAINS = 256
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
-Draws = TypeVar("Draws", bound=Posterior)
 
 
-class Model(ABC, Generic[Draws]):
+class Model[Draws: Posterior](ABC):
     """A prior on lifetime distributions. Subclasses are frozen dataclasses of their parameters."""
 
     posterior_class: ClassVar[type[Posterior]]
@@ -78,5 +77,5 @@ def _check_size(draws: int, chains: int) -> None:
 def _generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"seed must be a non-negative whole number, not {seed!r}") from None

@@ -56,7 +56,7 @@ class DirichletProcess(NeutralToTheRight):
         rng = np.random.default_rng(seed)
         return self._place(random_measures.ordered_weights(self.n0, rng), rng)
 
-    def conjugate_update(self, data: SurvivalData) -> "DirichletUpdate":
+    def conjugate_update(self, data: SurvivalData) -> DirichletUpdate:
         """The Dirichlet process that is the posterior, given lifetimes that were all observed."""
         self.check_data(data)
         data.refuse_rows(~data.event, "after censoring the posterior is no Dirichlet process, so use fit; censored")

@@ -22,7 +22,7 @@ def as_coefficients(data: SurvivalData, beta: ArrayLike, dimensions: int = 2) ->
     size = covariate_matrix(data).shape[1]
     try:
         values = np.array(beta, dtype=float, ndmin=1, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if values.ndim > dimensions or values.shape[-1] != size or not np.isfinite(values).all():
         raise InputError(f"beta must have a finite number for each of the {size} covariates, not {beta!r}")

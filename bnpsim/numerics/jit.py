@@ -9,21 +9,20 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
 from platformdirs import user_cache_path
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Reference counts on array arguments would cost more than most of these functions' work.
 _CALLEE: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
 INLINE_OPTIONS: Any = {**_CALLEE, "forceinline": True}
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point that Python calls. It releases the GIL, and is cached on disk."""
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder is None:
@@ -45,12 +44,12 @@ def compiled(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def callee(function: Function) -> Function:
+def callee[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only compiled code calls. It may not allocate or return an array."""
     return cast(Function, numba.njit(**_CALLEE)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A `callee` that is copied into each caller, for the innermost loops."""
     return cast(Function, numba.njit(**INLINE_OPTIONS)(function))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ _ENTRY_NAMES = ("entry", "enter", "start", "tstart")
 _ASK_INCOMPLETE = "To leave such rows out, use drop_incomplete (--drop-incomplete)"
 _ASK_INVALID = "To leave such rows out, use drop_invalid (--drop-invalid)"
 
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 
 
 @overload
@@ -148,7 +148,8 @@ def _invalid_times(frame: pd.DataFrame, time: str, entry: str | None) -> dict[st
 def _drop(faulty: Flags, reason: str, allowed: bool, remedy: str, origin: Origin) -> list[str]:
     if not allowed:
         origin.refuse(faulty, reason, remedy)
-    return [f"Dropped {counted(faulty.sum(), 'row')} where {reason}: {origin.name(faulty)}."] if faulty.any() else []
+    dropped = int(faulty.sum())
+    return [f"Dropped {counted(dropped, 'row')} where {reason}: {origin.name(faulty)}."] if dropped else []
 
 
 def _coding_notes(name: str, column: pd.Series, events: Flags, event_value: Any) -> list[str]:

@@ -80,7 +80,7 @@ def _caption(png: Path) -> str:
 def _read_document(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{path} is missing or damaged; `bnpsim run` writes it") from None
     if document.get("format") != FORMAT:
         raise InputError(f"{path} has format {document.get('format')}, and this bnpsim reads format {FORMAT}")

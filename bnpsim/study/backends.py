@@ -130,7 +130,7 @@ def _gather(client: Any, work: Work, tasks: Sequence[Task], keep: Callable[[Resu
         for future in sorted(finished, key=lambda future: future.status != "finished"):
             try:
                 keep(pickle.loads(future.result(timeout=wait)))
-            except (InputError, MemoryError):
+            except InputError, MemoryError:
                 raise
             except Exception as error:
                 if future.status == "finished":

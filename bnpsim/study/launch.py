@@ -79,7 +79,7 @@ def _progress(run: Run) -> tuple[int, int]:
     return fits, len(list(run.work.glob("*/*.done")))
 
 
-def _stop(child: "subprocess.Popen[bytes]") -> None:
+def _stop(child: subprocess.Popen[bytes]) -> None:
     """A terminal's Ctrl-C has reached the jobs too. A signal to this process alone has not."""
     import psutil
 

@@ -79,7 +79,7 @@ class Plan:
         write_atomically(path, json.dumps({"format": FORMAT, **content}, default=vars).encode())
 
     @classmethod
-    def load(cls, path: Path) -> "Plan":
+    def load(cls, path: Path) -> Plan:
         content = read_json(path)
         del content["format"]
         content["execution"] = Execution.model_validate(content["execution"])

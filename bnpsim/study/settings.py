@@ -3,14 +3,12 @@
 import difflib
 import json
 from collections.abc import Iterable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from bnpsim.errors import InputError
 from bnpsim.experiments.contract import ExperimentSettings as Strict
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class JobQueue(Strict):
@@ -46,7 +44,7 @@ class StudyFile(Strict):
     execution: Execution = Execution()
 
 
-def validate(shape: type[Shape], values: Any) -> Shape:
+def validate[Shape: BaseModel](shape: type[Shape], values: Any) -> Shape:
     try:
         return shape.model_validate_json(json.dumps(values))
     except ValidationError as error:

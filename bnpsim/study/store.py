@@ -70,7 +70,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         raise InputError(f"{path} is missing or damaged; `bnpsim run` writes it") from None
     if content.get("format") != FORMAT:
         raise InputError(f"{path} has format {content.get('format')}, and this version reads format {FORMAT}")

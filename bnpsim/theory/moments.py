@@ -75,13 +75,13 @@ def variance(model: Any, functional: str, horizon: float) -> float:
     s, outer_weights = _times(shape, horizon)
     t, weights = _times_around(s, shape, horizon)
     covariance = shape.covariance(s[:, None], t)
-    pairs = outer_weights @ (weights * covariance**2).sum(axis=1)
+    pairs = float(outer_weights @ (weights * covariance**2).sum(axis=1))
 
     if functional == "path_variance":
         exposure = model.kernel.integral(horizon, x)
         diagonal -= exposure**2 / horizon
         linear -= exposure * cumulant(model, 1, horizon) / horizon
-        cross = outer_weights @ (weights * covariance).sum(axis=1) ** 2
+        cross = float(outer_weights @ (weights * covariance).sum(axis=1) ** 2)
         pairs = _difference(pairs + (variance_total / k2 / horizon) ** 2, 2 * cross / horizon)
     singles = base_weights @ (k4 * diagonal**2 + 4 * k3 * diagonal * linear + 4 * k2 * linear**2)
     return float(singles + 2 * k2**2 * pairs) / horizon**2

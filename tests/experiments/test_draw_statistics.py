@@ -30,7 +30,8 @@ def test_ks_distance_is_scipys_and_uses_the_given_constants():
     values = np.random.default_rng(2).normal(3, 2, (4, 250))
     sample = Sample(values, independent=True)
     for centre, sd in ((3, 2), (3, 1), (5, 2)):
-        assert sample.ks_distance(centre, sd)[0] == pytest.approx(stats.kstest(values.ravel(), "norm", (centre, sd))[0])
+        expected = stats.kstest(values.ravel(), stats.norm(centre, sd).cdf).statistic
+        assert sample.ks_distance(centre, sd)[0] == pytest.approx(expected)
     assert sample.ks_noise_floor()[0] == pytest.approx(stats.kstwo.ppf(0.95, 1000), rel=0.01)
 
 

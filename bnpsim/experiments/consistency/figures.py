@@ -67,7 +67,7 @@ def _censoring_look(rows: pd.DataFrame, censorings: list[Any]) -> dict[str, Any]
 
 
 def _mass_outside(main: pd.DataFrame, epsilons: list[float], censorings: list[Any]) -> dict[str, Plot]:
-    def panel(axes: "Axes", rows: pd.DataFrame) -> None:
+    def panel(axes: Axes, rows: pd.DataFrame) -> None:
         for (_, _, epsilon), line in rows.groupby(["censoring", "scheme", "epsilon"]):
             look = plotting.series(epsilons.index(epsilon)) | _censoring_look(line, censorings)
             charts.against_n(axes, line, label=f"ε = {epsilon:g}, {censoring_text(line.iloc[0])}", **look)
@@ -84,7 +84,7 @@ def _mass_outside(main: pd.DataFrame, epsilons: list[float], censorings: list[An
 
 
 def _distance(main: pd.DataFrame, slopes: pd.DataFrame, censorings: list[Any]) -> dict[str, Plot]:
-    def panel(axes: "Axes", rows: pd.DataFrame) -> None:
+    def panel(axes: Axes, rows: pd.DataFrame) -> None:
         for place, (keys, line) in enumerate(rows.groupby(["censoring", "scheme"])):
             look, first = plotting.series(censorings.index(keys)), line.iloc[0]
             charts.against_n(axes, line, label=censoring_text(first), **look)
@@ -116,7 +116,7 @@ def _bands(rows: pd.DataFrame) -> dict[str, Plot]:
     hazard = charts.few_sizes(charts.curve_rows(rows, "hazard_curve", KEYS), _SERIES)
     colours = charts.size_colours(survival)
 
-    def survival_panel(axes: "Axes", curves: pd.DataFrame) -> None:
+    def survival_panel(axes: Axes, curves: pd.DataFrame) -> None:
         charts.bands(axes, curves, colours)
         for n, curve in curves.groupby("n"):
             limits = curve[["simultaneous_lower", "simultaneous_upper"]].to_numpy()
@@ -148,7 +148,7 @@ def _coverage(performance: pd.DataFrame, replicates: int) -> dict[str, Plot]:
     data = charts.few_sizes(data, _SERIES)
     colours = charts.size_colours(data)
 
-    def panel(axes: "Axes", rows: pd.DataFrame) -> None:
+    def panel(axes: Axes, rows: pd.DataFrame) -> None:
         for n, line in rows.groupby("n"):
             look = plotting.series(list(colours).index(n)) | {"color": colours[n]}
             axes.plot(line["time"], line["estimate"], label=f"n = {n:,}", **look)
@@ -187,7 +187,7 @@ def _paired(paired: pd.DataFrame, censorings: list[Any]) -> dict[str, Plot]:
     data = paired[paired["metric"] == "estimate_distance"]
     references = sorted(set(data["versus"]))
 
-    def panel(axes: "Axes", rows: pd.DataFrame) -> None:
+    def panel(axes: Axes, rows: pd.DataFrame) -> None:
         for (_, _, versus), line in rows.groupby(["censoring", "scheme", "versus"]):
             look = plotting.series(references.index(versus)) | _censoring_look(line, censorings)
             text = f"against {plotting.plain(versus)}, {censoring_text(line.iloc[0])}"

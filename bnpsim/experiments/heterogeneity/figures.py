@@ -50,7 +50,7 @@ def _title(rows: pd.DataFrame) -> list[str]:
     return [f"{first['truth']}, {charts.censoring_text(first)}"]
 
 
-def _against_n(axes: "Axes", rows: pd.DataFrame, methods: list[str]) -> None:
+def _against_n(axes: Axes, rows: pd.DataFrame, methods: list[str]) -> None:
     for method, line in rows.groupby("model"):
         charts.against_n(axes, line, label=plotting.plain(method), **plotting.series(methods.index(method)))
     plotting.size_axis(axes, rows["n"])
@@ -68,7 +68,7 @@ def _curves(quantity: str, axis_label: str, rows: pd.DataFrame, catalogue: Catal
     curves = charts.few_sizes(curves[curves["model"] != WEIBULL], _POPULATION).merge(weibull, how="left")
     colours = charts.size_colours(curves)
 
-    def panel(axes: "Axes", rows: pd.DataFrame) -> None:
+    def panel(axes: Axes, rows: pd.DataFrame) -> None:
         charts.bands(axes, rows, colours, "truth, whole population")
         last = rows[rows["n"] == rows["n"].max()]
         axes.plot(last["time"], last[WEIBULL], color=plotting.COLOURS[1], linewidth=1, label="Weibull fit, largest n")

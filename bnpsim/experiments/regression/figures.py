@@ -78,7 +78,7 @@ def _performance(scenarios: list[pd.DataFrame], models: list[str], replicates: i
     return Plot(figure, caption, pd.concat(scenarios, ignore_index=True))
 
 
-def _measure(axes: "Axes", rows: pd.DataFrame, models: list[str]) -> None:
+def _measure(axes: Axes, rows: pd.DataFrame, models: list[str]) -> None:
     for model, line in rows.groupby("model"):
         index = models.index(model)
         nudge = 0.06 * (index - (len(models) - 1) / 2)

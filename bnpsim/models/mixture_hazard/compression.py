@@ -37,7 +37,7 @@ def compress(times: Floats, shift: float, panels: int) -> Compression:
     cuts = np.linspace(scaled[0], scaled[-1], panels + 1)[1:-1] if len(times) else np.empty(0)
     bounds = np.unique([0, *np.searchsorted(scaled, cuts), len(times)])
     used = 0
-    for panel in map(slice, bounds[:-1], bounds[1:]):
+    for panel in map(slice, bounds[:-1], bounds[1:], strict=True):
         is_new = np.diff(times[panel], prepend=-1) > 0
         low, high = scaled[panel][[0, -1]]
         if np.count_nonzero(is_new) <= ORDER:

@@ -26,7 +26,7 @@ def default_measure(kernel: Kernel, data: SurvivalData | None) -> GeneralizedGam
     entries = np.zeros(1) if data is None or data.entry is None else np.quantile(data.entry, _SHARES)
     x, weights = _locations(kernel, 0.0, exits[-1] or typical[0])
     until_exit, until_entry = (weights @ kernel.integral(t, x[:, None]).mean(axis=1) for t in (exits, entries))
-    events_each = 1.0 if data is None else max(data.event.sum(), 0.5) / len(data)
+    events_each = 1.0 if data is None else max(int(data.event.sum()), 0.5) / len(data)
     gamma = mass * ((until_exit - until_entry) or 1.0) / events_each
     return GeneralizedGamma(sigma=0.0, gamma=float(gamma), mass=float(mass))
 

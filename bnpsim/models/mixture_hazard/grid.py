@@ -17,7 +17,7 @@ class Grid(NamedTuple):
     log_spaced: bool
 
     @classmethod
-    def over(cls, kernel: SmoothKernel, support: tuple[float, float], points: int) -> "Grid":
+    def over(cls, kernel: SmoothKernel, support: tuple[float, float], points: int) -> Grid:
         low, high = np.log(support) if kernel.log_spaced else support
         return cls(float(low), float(high), points, kernel.log_spaced)
 
@@ -40,7 +40,7 @@ class Grid(NamedTuple):
     def to_x(self, locations: Floats) -> Floats:
         return np.exp(locations) if self.log_spaced else locations
 
-    def with_points(self, points: int) -> "Grid":
+    def with_points(self, points: int) -> Grid:
         return self._replace(points=points)
 
     def log_base(self, kernel: SmoothKernel) -> Floats:

@@ -21,7 +21,7 @@ def mean_lifetime(data: SurvivalData | None) -> float:
     if data is None:
         return 1.0
     exposure = np.sort(data.time if data.entry is None else data.time - data.entry).sum()
-    return float(exposure / max(1, data.event.sum())) or 1.0
+    return float(exposure / max(1, int(data.event.sum()))) or 1.0
 
 
 def default_guess(data: SurvivalData | None) -> Truth:

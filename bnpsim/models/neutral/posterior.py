@@ -31,7 +31,7 @@ _WEIGHTS_AT_ONCE = 30_000
 class Update:
     """A prior and the data's cells: everything about the posterior that is not random."""
 
-    def __init__(self, prior: "NeutralToTheRight", data: SurvivalData | None) -> None:
+    def __init__(self, prior: NeutralToTheRight, data: SurvivalData | None) -> None:
         self.prior, self.guess = prior, as_guess(prior.guess)
         self.cells: Cells = make_cells(data)
         self.event_cells = np.flatnonzero(self.cells.deaths)
@@ -74,8 +74,8 @@ class Update:
     def beta_factors(self, until: float) -> tuple[Floats, Floats, Floats]:
         """For the beta family: the fixed times at which S is multiplied by Beta(surviving, dying), and those two."""
         if not isinstance(self.guess, DiscreteGuess):
-            survivors = self.cells.at_risk[self.event_cells] - self.deaths
-            return self.event_times, self.event_concentration + survivors, self.deaths.astype(float)
+            outliving = self.cells.at_risk[self.event_cells] - self.deaths
+            return self.event_times, self.event_concentration + outliving, self.deaths.astype(float)
         times, log_mass, log_beyond = self.guess.atoms(max(until, self.event_times.max(initial=0)))
         atom = nearest_atom(times, self.event_times)
         times[atom] = self.event_times

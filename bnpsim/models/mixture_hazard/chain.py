@@ -19,6 +19,7 @@ from bnpsim.models.mixture_hazard.regroup import (
     split_by_size,
 )
 from bnpsim.models.mixture_hazard.state import Record, State, Target
+from bnpsim.models.mixture_hazard.sweeps import Sweeps, sweep_atoms
 from bnpsim.models.mixture_hazard.urn import move_urn
 from bnpsim.numerics.jit import callee, compiled, inlined
 from bnpsim.numerics.streams import gamma, uniform
@@ -33,6 +34,8 @@ class Effort(NamedTuple):
     """The work in one iteration. It never depends on the state, which would change the target."""
 
     large_moves: int
+    sweeps: int
+    tail_moves: int
     comb_moves: int
     comb_rounds: int
     comb_hops: int
@@ -134,6 +137,7 @@ def run_chain(
     proposals: Proposals,
     combs: Combs | None,
     hops: Hops | None,
+    sweeps: Sweeps | None,
     effort: Effort,
     state: State,
     trace: Trace,
@@ -150,6 +154,9 @@ def run_chain(
         for _ in range(thinning):
             backend.refresh(likelihood, state)
             move_large_atoms(target, likelihood, proposals, state, effort.large_moves)
+            if sweeps is not None:
+                sweep_atoms(target, likelihood, sweeps, state, effort.sweeps)
+                move_large_atoms(target, likelihood, sweeps.tail, state, effort.tail_moves)
             if combs is not None:
                 trade_between_combs(target, likelihood, combs.trades, state, effort.comb_moves)
                 redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)

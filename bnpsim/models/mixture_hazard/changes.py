@@ -51,11 +51,16 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
 
 
 @inlined
+def require_room(state: State, births: int) -> None:
+    if state.tally[0].atoms + births >= len(state.atoms):
+        raise MemoryError("the sampler has run out of room for large atoms")
+
+
+@inlined
 def make_changes(likelihood: Likelihood, state: State) -> None:
     """Merge the changes whose `log_ratio` was found last."""
     atoms, merged, tally = state.atoms, state.scratch, state.tally[0]
-    if tally.atoms + tally.changes >= len(atoms):
-        raise MemoryError("the sampler has run out of room for large atoms")
+    require_room(state, tally.changes)
     start = source = state.changes[0].slot
     length = 0
     for index in range(tally.changes):

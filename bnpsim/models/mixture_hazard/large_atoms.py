@@ -26,6 +26,7 @@ _LARGEST_NEWBORN_JUMP = 3.0
 
 class Proposals(NamedTuple):
     recipes: Ints  # a cycle of rows of (what the driver does, who helps)
+    pool: int  # the driver is among this many of the last atoms
     deaths_per_birth: float  # BIRTH in a recipe stands for either
     birth_quantiles: Floats
     birth_power: float  # a newborn's size to this power is uniform
@@ -61,7 +62,7 @@ def _birth_span(proposals: Proposals, atom: Record) -> float:
 def _birth_odds(proposals: Proposals, atom: Record, powered: float, span: float, atoms_with_it: int) -> float:
     """P(propose its death) / density(propose its birth). `powered` is its size to the birth power."""
     birth = density_between(proposals.birth_quantiles, atom.location) * proposals.birth_power * powered / (span - 1)
-    return proposals.deaths_per_birth * _attention(proposals, atom) / atoms_with_it / birth
+    return proposals.deaths_per_birth * _attention(proposals, atom) / min(atoms_with_it, proposals.pool) / birth
 
 
 @inlined
@@ -124,7 +125,7 @@ def _propose_driver(
     """
     if kind == BIRTH:
         return _propose_birth(target, likelihood, proposals, state), -1
-    slot = below(state.stream, state.tally[0].atoms)
+    slot = state.tally[0].atoms - 1 - below(state.stream, min(state.tally[0].atoms, proposals.pool))
     attention = _attention(proposals, state.atoms[slot]) if state.tally[0].atoms else 0.0
     if uniform(state.stream) > attention:
         return 0.0, -1
@@ -165,6 +166,9 @@ def move_large_atoms(target: Target, likelihood: Likelihood, proposals: Proposal
         if lone and uniform(state.stream) * new.exposure > proposals.lone_exposure:
             continue
         new.slot = driver if kind in (DEATH, RESIZE) else slot_for(state, new.location)
+        # The move back must be able to pick the new driver.
+        if tally.atoms - new.slot - (new.slot <= driver) >= proposals.pool and kind not in (DEATH, RESIZE):
+            continue
         old.slot = new.slot if kind == BIRTH else driver
         tally.changes, growth = 0, 1.0
         if helping != ALONE:

@@ -34,7 +34,7 @@ class Sampler:
         self._target = Target(
             sigma, terrain.threshold, terrain.events, math.gamma(1 - sigma), *terrain.gamma_table(), *mass_law
         )
-        self._tuner = Tuner(terrain)
+        self._tuner = Tuner(terrain, self._room)
         self._pooling_floors = terrain.pooling_floors() if self._tuner.expected_urn > _POOL_ABOVE else np.empty(0)
         self._start()
 
@@ -75,10 +75,11 @@ class Sampler:
 
     @property
     def moves_per_iteration(self) -> int:
-        """In units of time: a round of the combs costs about a tenth of the large atoms' moves, and a hop some 20."""
+        """In units of a large atom's move, by their rough costs."""
         effort = self._effort
+        sweeps = effort.tail_moves + effort.sweeps * int(self._states[0].tally["atoms"][0])
         combs = effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + 20 * effort.comb_hops
-        return effort.large_moves + combs + effort.urn_moves
+        return effort.large_moves + sweeps + combs + effort.urn_moves
 
     def _blank_traces(self, draws: int) -> list[Trace]:
         return [begin_trace(draws, self._pooling_floors) for _ in self._states]

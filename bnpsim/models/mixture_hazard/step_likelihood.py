@@ -13,7 +13,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, Records, State
 from bnpsim.numerics import elementary
-from bnpsim.numerics.branches import select
+from bnpsim.numerics.branches import prefetch, select
 from bnpsim.numerics.jit import compiled, inlined
 from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import uniform
@@ -77,19 +77,34 @@ def _remaining_before(knot: Record, time: float, decay: float) -> float:
 
 
 @inlined
+def _guess_knot(likelihood: StepLikelihood, time: float) -> tuple[int, int, int]:
+    """The least, the likeliest and the greatest index of the first knot at or after a time in the data's range."""
+    position, starts = time * likelihood.buckets_per_time, likelihood.bucket_starts
+    bucket = int(position)
+    start, stop = starts[bucket], starts[bucket + 1]
+    return start, start + int((position - bucket) * (stop - start)), stop
+
+
+@inlined
+def expect_look_up(likelihood: StepLikelihood, location: float) -> None:
+    """Fetch what `locate` will need for the window's opening. In a large sample, waiting for it is most of the cost."""
+    knots = likelihood.knots
+    guess = _guess_knot(likelihood, min(max(location - likelihood.lead, 0.0), knots[len(knots) - 1].time))[1]
+    prefetch(knots, guess - 1)
+    prefetch(knots, guess + 1)
+
+
+@inlined
 def _look_up(likelihood: StepLikelihood, time: float) -> tuple[int, float]:
     """The number of events before `time`, and the exposure after it."""
     knots = likelihood.knots
     if time >= knots[len(knots) - 1].time and time > 0:
         return len(likelihood.event_times), 0.0
     time = max(time, 0.0)
-    position, starts = time * likelihood.buckets_per_time, likelihood.bucket_starts
-    bucket = int(position)
-    start, stop = starts[bucket], starts[bucket + 1]
+    start, index, stop = _guess_knot(likelihood, time)
     if stop - start > _LONGEST_WALK:
         index = count_below(knots["time"], start, stop, time)
     else:  # A walk from a good guess waits for memory once, and bisection at every step.
-        index = start + int((position - bucket) * (stop - start))
         while knots[index].time < time:
             index += 1
         while index > start and knots[index - 1].time >= time:

@@ -62,8 +62,10 @@ class StepTerrain(Terrain):
         self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
-        # A large sample's urn gets too few sweeps to shape the tail.
-        least = max(0.8 - 0.6 * measure.sigma, 0.5) if self.events <= 10_000 else 0.5
+        # A large sample's urn gets too few moves to shape the tail.
+        least = max(0.8 - 0.6 * measure.sigma, 0.5) if self.events <= 10_000 else 0.5 if self.comb_period else 0.1
+        # With no combs, sweeps make large atoms cheap.
+        factors *= 1 if self.comb_period else 0.6
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
         self.threshold = self.choose_threshold(least, max(most, least), self.events, self.cells)
 
@@ -91,6 +93,9 @@ class StepTerrain(Terrain):
         tail = prior * (self.cells.exposure < self.thin_exposure)
         start = widths / edges[1:] * (edges[1:] < edges[-1] / 64)
         return mixture_quantiles(edges, (0.32, prior), (0.5, widths * np.cbrt(near)), (0.15, tail), (0.03, start))
+
+    def birth_quantiles_after(self, start: float) -> Floats:
+        return mixture_quantiles(self.cells.edges, (1, self.prior_births() * (self.cells.edges[1:] > start)))
 
     def location_steps(self) -> Floats:
         spread = float(np.ptp(np.quantile(self.event_times, [0.05, 0.95]))) if self.events else 0.0

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +12,14 @@ from bnpsim.models.mixture_hazard.comb_gibbs import TOOTH, Lattices
 from bnpsim.models.mixture_hazard.comb_hops import Hops
 from bnpsim.models.mixture_hazard.comb_routes import crowded_windows, plan_routes
 from bnpsim.models.mixture_hazard.comb_trades import Trades
-from bnpsim.models.mixture_hazard.helpers import ALONE, ONE_FIXED, ONE_MOVING, TWO_FIXED, TWO_MOVING
 from bnpsim.models.mixture_hazard.junctions import EDGE
-from bnpsim.models.mixture_hazard.large_atoms import BIRTH, RESIZE, SHIFT, STRETCH, Proposals
+from bnpsim.models.mixture_hazard.large_atoms import Proposals
 from bnpsim.models.mixture_hazard.state import ATOM, MOST_TEETH, Records, State
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
+from bnpsim.models.mixture_hazard.styles import TAIL_SHARES, Shares, largeness, smooth_style, step_style
+from bnpsim.models.mixture_hazard.sweeps import Sweeps
 from bnpsim.models.mixture_hazard.terrain import Terrain
 
-_MOVES_PER_ATOM = 15
 _REGROUPING_SHARE = 0.08
 # Any rarer, and it is a long wait for a step that a chain takes only once or twice.
 _RAREST_REGROUPING = 0.015
@@ -31,82 +30,22 @@ _MOST_TEETH = 256
 # With more windows than this, of a few hundred events each, one comb is too stiff to move by small steps.
 _HOPS_ABOVE, _CROWDED = 4.5, 300
 _EVENTS_UNDER_PIN = 30
+_SWEEPS, _TAIL_EVENTS = 6, 120
 
-Shares = dict[tuple[int, int], float]
-Moves = tuple[Proposals, Combs | None, Hops | None]
-
-
-class _Style(NamedTuple):
-    """What differs between the two kinds of kernel. A birth's share includes the deaths with the same helpers."""
-
-    shares: Shares
-    deaths_per_birth: float
-    birth_power: float
-    bars: tuple[float, float]
-    attention: float  # the size that gets full attention, over the typical size
-    tail_attention: float  # the exposure that gets it, over the terrain's thin exposure
-    moves_per_atom: float
-
-
-def _largeness(events: int) -> float:
-    """From 0 for a few thousand events, to 1 for some tens of thousands."""
-    return float(np.interp(math.log10(1 + events), (3.5, 4.8), (0, 1)))
-
-
-def _step_style(events: int, sigma: float, combs: bool) -> _Style:
-    large = _largeness(events)
-    shares = {
-        (BIRTH, ALONE): 3.5,
-        (BIRTH, ONE_FIXED): 3.8,
-        (BIRTH, ONE_MOVING): 1.1,
-        (BIRTH, TWO_FIXED): (2.8 + 2 * large) * (1 - sigma),
-        (SHIFT, ALONE): 1.7,
-        (SHIFT, ONE_MOVING): 1.6,
-        (SHIFT, TWO_FIXED): (4 + events**0.15) * (0.6 if combs else 1.3) ** large,
-        (STRETCH, ALONE): 0.5 + 60 / (30 + events),
-        (RESIZE, ALONE): 0.4 + 2 * sigma,
-        (RESIZE, ONE_FIXED): 9.4 * (1 if combs else 1.5) ** large,
-        (RESIZE, TWO_FIXED): 2.8,
-    }
-    # Sigma brings many lesser atoms, which make poor helpers and need few moves.
-    bars = 0.07 * (1 + 2 * sigma), 0.14 * (1 + 2 * sigma)
-    moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (1.4 if combs else 1) ** large
-    birth_power = 0.2 if combs else 0.45 + 0.12 * max(sigma, large)
-    tail_attention = 3 * (1 + (2 + 14 * sigma) * large)
-    return _Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
-
-
-def _smooth_style(events: int) -> _Style:
-    """One or two giants hold most of the size, and the lesser atoms shape the tail."""
-    # Few events leave an atom free to move alone.
-    tight = float(np.interp(math.log10(1 + events), (2, 4.3), (0.3, 1)))
-    shares: Shares = {
-        (BIRTH, ALONE): 1 / tight**0.5,
-        (BIRTH, ONE_MOVING): 14 * tight,
-        (SHIFT, ALONE): 9,
-        (SHIFT, ONE_MOVING): 8 * tight,
-        (RESIZE, ALONE): 2 / tight**0.7,
-        (RESIZE, ONE_MOVING): 5 * tight**0.5,
-    }
-    moves_per_atom = _MOVES_PER_ATOM * (0.9 + events**0.4 / 150)
-    # So many events pin down more moments than one helper can keep.
-    if events > 100_000:
-        shares |= {(BIRTH, TWO_MOVING): 5, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
-        moves_per_atom *= 2
-    attention = min(0.12, max(events, 1000) ** 0.4 / 350)
-    return _Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, moves_per_atom)
+Moves = tuple[Proposals, Combs | None, Hops | None, Sweeps | None]
 
 
 class Tuner:
-    def __init__(self, terrain: Terrain) -> None:
+    def __init__(self, terrain: Terrain, room: int) -> None:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
         events, sigma, combs = terrain.events, terrain.measure.sigma, bool(terrain.comb_period)
+        self._room, self._swept = room, self._step_kernel and not combs
         self.hops = None
         if isinstance(terrain, StepTerrain) and crowded_windows(terrain, _CROWDED) > _HOPS_ABOVE:
             self.hops = Hops(plan_routes(terrain), _EVENTS_UNDER_PIN, *np.empty((2, MOST_TEETH), ATOM))
         # A wide window's comb moves only as the atoms around it give way, which takes many moves.
-        self._wide_comb = _largeness(events) if combs and not self.hops else 0.0
-        self._style = _step_style(events, sigma, combs) if self._step_kernel else _smooth_style(events)
+        self._wide_comb = largeness(events) if combs and not self.hops else 0.0
+        self._style = step_style(events, sigma, combs) if self._step_kernel else smooth_style(events)
         self._recipes = _interleave(self._style.shares)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
         threshold = terrain.threshold
@@ -121,8 +60,9 @@ class Tuner:
         """Settings that suit the chains' present states."""
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
         urn_size = sum(int(state.tally["members"][0]) for state in states) / len(states)
-        effort = self._effort(len(atoms) / len(states), max(urn_size, self.expected_urn / 2), warming_up)
-        return self._moves(atoms, len(states), warming_up), effort
+        moves = self._moves(atoms, len(states), warming_up)
+        tail = sweeps.tail.pool if (sweeps := moves[-1]) else 0
+        return moves, self._effort(len(atoms) / len(states), tail, max(urn_size, self.expected_urn / 2), warming_up)
 
     def _moves(self, atoms: Records, chains: int, warming_up: bool) -> Moves:
         terrain, style, sizes = self._terrain, self._style, atoms["jump"] * atoms["size_per_jump"]
@@ -138,6 +78,7 @@ class Tuner:
         counting = warming_up or self._learns_mass
         proposals = Proposals(
             recipes=self._recipes,
+            pool=self._room,
             deaths_per_birth=style.deaths_per_birth,
             birth_quantiles=self._birth_quantiles,
             birth_power=style.birth_power / (1 + counting),
@@ -150,7 +91,28 @@ class Tuner:
             root_steps=self._jump_steps(explained) * math.sqrt(size),
             bars=style.bars,
         )
-        return proposals, self._combs(jump, explained) if terrain.comb_period else None, self.hops
+        combs = self._combs(jump, explained) if terrain.comb_period else None
+        return proposals, combs, self.hops, self._sweeps(proposals, size, atoms, chains) if self._swept else None
+
+    def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int) -> Sweeps:
+        terrain = self._terrain
+        assert isinstance(terrain, StepTerrain)
+        start = terrain.event_times[-_TAIL_EVENTS] if terrain.events >= _TAIL_EVENTS else 0.0
+        tail = usual._replace(
+            recipes=_interleave(TAIL_SHARES),
+            pool=int((atoms["location"] > start).sum() / chains + 2.5),
+            deaths_per_birth=1.3,
+            birth_quantiles=terrain.birth_quantiles_after(start),
+            birth_power=0.3,
+            largest_newborn=30.0,
+            full_attention=3.2,
+            lone_exposure=math.inf,
+            location_steps=self._location_steps[0] * np.geomspace(0.18, 0.9, 8),
+            halving_size=10.0,
+            root_steps=np.geomspace(1.4, 0.7, 8),
+        )
+        bars = np.maximum(1, size * np.geomspace(0.03, 0.52, 16))
+        return Sweeps(bars, np.empty(self._room, np.int64), np.empty(self._room), tail)
 
     def _lone_exposure(self, atoms: float) -> float:
         """Under a step kernel a lone move changes every later step. Among many atoms, only the tail needs it."""
@@ -174,19 +136,19 @@ class Tuner:
         full_attention = explained * (1 + 2 * self._wide_comb)
         return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, full_attention, *work))
 
-    def _effort(self, atoms: float, urn_size: float, warming_up: bool) -> Effort:
+    def _effort(self, atoms: float, tail: int, urn_size: float, warming_up: bool) -> Effort:
         events, combs = self._terrain.events, bool(self._terrain.comb_period)
-        large, sigma = _largeness(events), self._terrain.measure.sigma
+        large, sigma = largeness(events), self._terrain.measure.sigma
         large_moves = int(self._style.moves_per_atom * 1.8**self._wide_comb * max(1 + atoms, events ** (1 / 3) / 2))
-        # The urn gets more sweeps the more of the hazard it holds. A cluster takes about as many sweeps to grow as it
+        # The urn gets more passes the more of the hazard it holds. A cluster takes about as many passes to grow as it
         # has members, which sets the pace for a learned mass, and for filling an urn that was not seeded.
-        sweeps = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
-        sweeps /= 1 + 3 * large
+        passes = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
+        passes /= 1 + 3 * large
         if self._learns_mass:
-            sweeps = max(sweeps, 1 + self._highest_threshold / 2 * large)
+            passes = max(passes, 1 + self._highest_threshold / 2 * large)
         if warming_up:
-            sweeps = max(sweeps, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
-        urn_moves = int(sweeps * (3 + urn_size) + large_moves / min(10 + 40 * large, 25)) if events else 0
+            passes = max(passes, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
+        urn_moves = int(passes * (3 + urn_size) + large_moves / min(10 + 40 * large, 25)) if events else 0
         if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma):
             urn_moves *= 2
         regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
@@ -194,12 +156,19 @@ class Tuner:
         if self.hops:
             # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
             regroup_chance = max(regroup_chance, 0.08)
+        crossings = min(1 + large_moves / 400, 8) * (1 + 4 * sigma * (1 - 0.8 * large))
+        if self._swept:
+            # Sweeps do most of the work in a large sample, and in less time.
+            large_moves = int(large_moves * np.interp(math.log10(1 + events), (2, 4), (0.45, 0.2)))
+            regroup_chance /= 2
         return Effort(
             large_moves=large_moves,
+            sweeps=_SWEEPS * self._swept,
+            tail_moves=4 * tail,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**self._wide_comb),
             comb_hops=int(0.7 * atoms) if self.hops else 0,
-            crossings=int(min(1 + large_moves / 400, 8) * (1 + 4 * sigma * (1 - 0.8 * large))),
+            crossings=int(crossings),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,
         )

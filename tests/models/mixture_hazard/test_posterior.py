@@ -172,6 +172,19 @@ def test_hops_keep_the_posterior(mass, censored, monkeypatch):
     assert_exact(model, crowded, at=[0.05, 0.4, 0.7, 1.0])
 
 
+@pytest.mark.parametrize("kernel", [KERNELS[0], KERNELS[2]], ids=lambda kernel: type(kernel).__name__)
+@pytest.mark.parametrize(
+    "moves", [{"sweeps": 30, "tail_moves": 0}, {"sweeps": 0, "tail_moves": 400}], ids=["sweeps", "tail"]
+)
+def test_sweeps_and_tail_moves_keep_the_posterior(kernel, moves, monkeypatch):
+    """The tail begins at the third event from the end, so that atoms enter and leave it."""
+    usual = tuning.Tuner._effort
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=16, **moves))
+    monkeypatch.setattr(tuning, "_TAIL_EVENTS", 3)
+    crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
+    assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
+
+
 @pytest.mark.parametrize("helping", ["ONE_FIXED", "TWO_FIXED", "ONE_MOVING", "TWO_MOVING"])
 @pytest.mark.parametrize("kernel", KERNELS[2:], ids=lambda kernel: type(kernel).__name__)
 def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):
@@ -180,6 +193,8 @@ def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):
     }
     recipes = tuning._interleave(shares | {(large_atoms.BIRTH, helpers.ALONE): 1})
     monkeypatch.setattr(tuning, "_interleave", lambda _: recipes)
+    usual, no_sweeps = tuning.Tuner._effort, {"large_moves": 250, "sweeps": 0, "tail_moves": 0}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**no_sweeps))
     crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
 
@@ -187,6 +202,7 @@ def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 def test_crossing_the_threshold_keeps_the_posterior(kernel, monkeypatch):
     usual, mostly_crossings = tuning.Tuner._effort, {"large_moves": 16, "crossings": 60, "regroup_chance": 0.0}
+    mostly_crossings |= {"sweeps": 0, "tail_moves": 0}
     monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_crossings))
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 2.0)), PLAIN)
 
@@ -277,10 +293,8 @@ def test_a_fit_says_when_the_prior_sets_the_early_hazard():
 
 
 def test_a_fit_that_hits_the_cap_says_so(monkeypatch):
-    usual = tuning.Tuner._effort
-    monkeypatch.setattr(
-        tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=0, crossings=0, regroup_chance=0.0)
-    )
+    usual, idle = tuning.Tuner._effort, {"large_moves": 0, "sweeps": 0, "tail_moves": 0, "crossings": 0}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(regroup_chance=0.0, **idle))
     monkeypatch.setattr("bnpsim.models.mixture_hazard.model.MAX_THINNING", 2)
     with pytest.warns(bs.ConvergenceWarning):
         posterior = load(CASES[2])[0].fit(load(CASES[2])[1], draws=250, seed=1)

@@ -1,0 +1,225 @@
+"""Quick Metropolis-Hastings moves for a step kernel whose windows never close.
+
+A round draws a bar. The atoms whose size passes it are posts, and every move must leave them so. A move changes the
+weights of two posts, and perhaps a driver between them, and keeps the total. The hazard then changes only between
+those posts, and the move costs a few logarithms. The atoms beyond the first and last post are left to `large_atoms`.
+
+Weights are measured from the left post, as in `step_likelihood.leverage`.
+"""
+
+import math
+from typing import NamedTuple
+
+from bnpsim.arrays import Floats, Ints
+from bnpsim.models.mixture_hazard import backend
+from bnpsim.models.mixture_hazard.changes import require_room
+from bnpsim.models.mixture_hazard.large_atoms import Proposals
+from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
+from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, expect_look_up, leverage
+from bnpsim.numerics import elementary
+from bnpsim.numerics.branches import select
+from bnpsim.numerics.jit import callee, inlined
+from bnpsim.numerics.streams import below, exponential, uniform
+
+_LEVEL_STEP = 1.3  # in standard errors
+_SHIFT_STEP = 0.48  # of the room between a post's neighbours, if the data hardly see it
+_SHIFT_CAUTION = 0.013
+_SMALLEST_NEWBORN = 0.025  # over the bar
+# Births and deaths get a higher bar, which lets a post of the other moves come and go.
+_BAR_FOR_BIRTHS = 1.56
+
+
+class Sweeps(NamedTuple):
+    bars: Floats  # equally likely
+    posts: Ints  # their slots
+    locations: Floats  # proposed for each post, or for the gap before it
+    tail: Proposals  # for the last few atoms, where the data are too thin to hold posts
+
+
+@inlined
+def _stay_posts(first: Record, last: Record, first_jump: float, last_jump: float, bar: float) -> bool:
+    return min(first_jump * first.size_per_jump, last_jump * last.size_per_jump) > bar
+
+
+@inlined
+def _list_posts(state: State, posts: Ints, bar: float) -> int:
+    count = 0
+    for slot in range(state.tally[0].atoms):
+        posts[count] = slot
+        count += size_of(state.atoms[slot]) > bar
+    return count
+
+
+@inlined
+def _log_prior_ratio(target: Target, first: Record, last: Record, first_jump: float, last_jump: float) -> float:
+    """For two posts' new jumps, with respect to dJ."""
+    power = (1 + target.sigma) * elementary.log(first_jump * last_jump / (first.jump * last.jump))
+    return first.rate * (first.jump - first_jump) + last.rate * (last.jump - last_jump) - power
+
+
+@inlined
+def _redraw_level(
+    target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, post: int, bar: float, mirror: bool
+) -> None:
+    """Pass weight between a post and the next. Mirroring the level about its best fit undoes most of its memory."""
+    atoms, left, right = state.atoms, sweeps.posts[post], sweeps.posts[post + 1]
+    first, last, origin = atoms[left], atoms[right], atoms[left].location
+    near, far = leverage(likelihood, first, origin), leverage(likelihood, last, origin)
+    events = last.opens - first.opens
+    if mirror:
+        change = (
+            2 * events / (first.rate / near - last.rate / far) - first.level * near - (last.level - last.jump) * far
+        )
+    else:
+        step = min(_LEVEL_STEP * last.level * far / math.sqrt(1 + events), (first.jump * near + last.jump * far) / 2)
+        change = (2 * uniform(state.stream) - 1) * step
+    first_jump, last_jump = first.jump + change / near, last.jump - change / far
+    if not _stay_posts(first, last, first_jump, last_jump, bar):
+        return
+    log_odds = _log_prior_ratio(target, first, last, first_jump, last_jump)
+    for slot in range(left, right):
+        level = atoms[slot].level * leverage(likelihood, atoms[slot], origin)
+        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
+    if log_odds > -exponential(state.stream):
+        first.jump, last.jump = first_jump, last_jump
+        for slot in range(left, right):
+            atoms[slot].level += change / leverage(likelihood, atoms[slot], origin)
+
+
+@inlined
+def _swap_driver(state: State, driver: int, new: Record, position: int) -> int:
+    """Take out the atom at `driver`, put `new` before `position`, and return its slot. Either may be the end."""
+    atoms = state.atoms
+    position -= position > driver
+    for slot in range(driver, position):
+        atoms[slot] = atoms[slot + 1]
+    for slot in range(driver, position, -1):
+        atoms[slot] = atoms[slot - 1]
+    atoms[position] = new
+    return position
+
+
+@inlined
+def _try_driver(
+    target: Target, likelihood: StepLikelihood, state: State, slots: tuple[int, int, int], bar: float, log_odds: float
+) -> int:
+    """Replace the driver by the first scratch row, keeping the total weight and its mean location. Return its slot.
+
+    The slots are the left post's, the driver's and the right post's. An absent old driver has the right post's slot,
+    and an absent new one has no jump.
+    """
+    atoms, tally, (left, driver, right) = state.atoms, state.tally[0], slots
+    first, old, new, last, origin = atoms[left], atoms[driver], state.scratch[0], atoms[right], atoms[left].location
+    old_jump = old.jump if driver < right else 0.0
+    old_weight, new_weight = old_jump * leverage(likelihood, old, origin), new.jump * leverage(likelihood, new, origin)
+    to_last = (old_weight * (old.location - origin) - new_weight * (new.location - origin)) / (last.location - origin)
+    to_first = old_weight - new_weight - to_last
+    first_jump = first.jump + to_first / leverage(likelihood, first, origin)
+    last_jump = last.jump + to_last / leverage(likelihood, last, origin)
+    if not _stay_posts(first, last, first_jump, last_jump, bar):
+        return driver
+
+    log_odds += _log_prior_ratio(target, first, last, first_jump, last_jump) + old.rate * old_jump - new.rate * new.jump
+    level_at_new, position = 1.0, left
+    for slot in range(left, right):
+        level, later = (
+            atoms[slot].level * leverage(likelihood, atoms[slot], origin),
+            atoms[slot].location > new.location,
+        )
+        change = to_first - select(slot >= driver, old_weight, 0.0) + select(later, new_weight, 0.0)
+        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
+        level_at_new, position = select(later, level_at_new, level + change), position + (not later)
+    # The new driver cuts one step in two.
+    log_odds += (atoms[position].opens - new.opens) * elementary.log1p(new_weight / level_at_new)
+    if not log_odds > -exponential(state.stream):
+        return driver
+
+    first.jump, last.jump, end = first_jump, last_jump, tally.atoms
+    born = (new.jump > 0) - (old_jump > 0)
+    position = _swap_driver(state, end if born > 0 else driver, new, end if born < 0 else position)
+    tally.atoms += born
+    backend.accept(likelihood, state, left, right + born)
+    return position
+
+
+@inlined
+def _shift_posts(
+    target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, start: int, count: int, bar: float
+) -> None:
+    """Every other post. No move changes another's step, so all the locations can be drawn, and looked for, at once."""
+    atoms, posts, new = state.atoms, sweeps.posts, state.scratch[0]
+    for post in range(start, count - 1, 2):
+        first, old, last = atoms[posts[post - 1]], atoms[posts[post]], atoms[posts[post + 1]]
+        share = (
+            old.jump * leverage(likelihood, old, old.location) / last.level / leverage(likelihood, last, old.location)
+        )
+        step = (
+            _SHIFT_STEP
+            * (last.location - first.location)
+            / (1 + _SHIFT_CAUTION * (last.opens - first.opens) * share**2)
+        )
+        sweeps.locations[post] = old.location + (2 * uniform(state.stream) - 1) * step
+        expect_look_up(likelihood, sweeps.locations[post])
+    for post in range(start, count - 1, 2):
+        slots, location = (posts[post - 1], posts[post], posts[post + 1]), sweeps.locations[post]
+        first, old, last = atoms[slots[0]], atoms[slots[1]], atoms[slots[2]]
+        if first.location < location < last.location and backend.place(target, likelihood, new, location):
+            new.jump = old.jump * leverage(likelihood, old, old.location) / leverage(likelihood, new, old.location)
+            if size_of(new) > bar:
+                # The driver keeps its weight, and this is the change in J^-sigma.
+                log_odds = target.sigma * likelihood.decay * (location - old.location)
+                posts[post] = _try_driver(target, likelihood, state, slots, bar, log_odds)
+
+
+@inlined
+def _fill_gaps(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, bar: float) -> None:
+    """In each gap between posts, an atom is born as the largest there, or the largest dies.
+
+    The root of a newborn's size is uniform. Going backwards leaves the slots that are still to come as they were.
+    """
+    atoms, posts, new = state.atoms, sweeps.posts, state.scratch[0]
+    count = _list_posts(state, posts, bar)
+    require_room(state, count)
+    lowest = math.sqrt(max(1.0, bar * _SMALLEST_NEWBORN))
+    span = math.sqrt(bar) - lowest
+    for post in range(1, count):
+        start, stop = atoms[posts[post - 1]].location, atoms[posts[post]].location
+        sweeps.locations[post] = start + uniform(state.stream) * (stop - start)
+        expect_look_up(likelihood, sweeps.locations[post])
+    for post in range(count - 1, 0, -1):
+        left, driver, right, largest = posts[post - 1], posts[post], posts[post], 1.0
+        for slot in range(left + 1, right):
+            driver, largest = select(size_of(atoms[slot]) > largest, slot, driver), max(size_of(atoms[slot]), largest)
+        if uniform(state.stream) < 0.5:
+            root, driver, sign = lowest + uniform(state.stream) * span, right, 1.0
+            if not (root * root > largest and backend.place(target, likelihood, new, sweeps.locations[post])):
+                continue
+            new.jump = jump = root * root / new.size_per_jump
+        else:
+            root, sign = math.sqrt(largest), -1.0
+            if not root > lowest:
+                continue
+            state.scratch[0] = atoms[driver]
+            jump, new.jump = new.jump, 0.0
+        density = root / (2 * span * (atoms[right].location - atoms[left].location))
+        log_odds = elementary.log(state.tally[0].mass / target.normaliser / density)
+        if target.sigma:
+            log_odds -= target.sigma * elementary.log(jump)
+        _try_driver(target, likelihood, state, (left, driver, right), bar, sign * log_odds)
+
+
+@callee
+def adjust_posts(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, bar: float) -> None:
+    count, parity = _list_posts(state, sweeps.posts, bar), below(state.stream, 2)
+    for turn in range(2):
+        for post in range(count - 1):
+            _redraw_level(target, likelihood, sweeps, state, post, bar, turn == 0)
+        _shift_posts(target, likelihood, sweeps, state, 1 + (parity + turn) % 2, count, bar)
+
+
+@callee
+def sweep_atoms(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, rounds: int) -> None:
+    for _ in range(rounds):
+        bar = sweeps.bars[below(state.stream, len(sweeps.bars))]
+        adjust_posts(target, likelihood, sweeps, state, bar)
+        _fill_gaps(target, likelihood, sweeps, state, max(bar * _BAR_FOR_BIRTHS, 2.0))

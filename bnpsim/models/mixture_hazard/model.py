@@ -23,9 +23,11 @@ from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.streams import new_keys
 
 MAX_THINNING = 64
-# No round of sampling is longer, which is a few minutes.
-MAX_MOVES = 1_000_000_000
+# No round of sampling is longer, which is some ten minutes.
+MAX_MOVES = 3_000_000_000
 _MONITORED_QUANTILES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0)
+# Chains on different combs may disagree at only a small share of the times.
+_COMB_QUANTILES = tuple(np.linspace(0.04, 0.96, 32))
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
             }
             return MixtureHazardPosterior(self, data, chains, length, arrays)
 
-        times = self._monitored_times(data)
+        times = self._monitored_times(data, _COMB_QUANTILES if sampler.has_stiff_comb else ())
         most_thinning = min(MAX_THINNING, MAX_MOVES // (sampler.moves_per_iteration * iterations))
         posterior, convergence = run_until_converged(run, lambda p: _monitor(p, times), draws, chains, most_thinning)
         return posterior.with_verdict(convergence, self._notes(data))
@@ -109,9 +111,9 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         )
         return StepTerrain(self.kernel, self.measure, data)
 
-    def _monitored_times(self, data: SurvivalData) -> Floats:
+    def _monitored_times(self, data: SurvivalData, more_quantiles: tuple[float, ...]) -> Floats:
         times = data.time[data.event] if data.event.any() else data.time
-        quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES), data.time.max())
+        quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES + more_quantiles), data.time.max())
         return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)
 
     def _notes(self, data: SurvivalData) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ _WARM_UP_STAGES = (5, 10, 15, 30)
 # This much of a round that falls short becomes warm-up. The next round keeps the rest.
 _DISCARDED_SHARE = 0.25
 _POOL_ABOVE = 300
+_STIFF_ABOVE = 10_000
 _MOVES_BETWEEN_REPORTS = 3_000_000
 
 
@@ -35,6 +36,7 @@ class Sampler:
             sigma, terrain.threshold, terrain.events, math.gamma(1 - sigma), *terrain.gamma_table(), *mass_law
         )
         self._tuner = Tuner(terrain, self._room)
+        self.has_stiff_comb = bool(self._tuner.hops or (terrain.comb_period and terrain.events > _STIFF_ABOVE))
         self._pooling_floors = terrain.pooling_floors() if self._tuner.expected_urn > _POOL_ABOVE else np.empty(0)
         self._start()
 

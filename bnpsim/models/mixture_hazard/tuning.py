@@ -61,11 +61,14 @@ class Tuner:
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
         urn_size = sum(int(state.tally["members"][0]) for state in states) / len(states)
         moves = self._moves(atoms, len(states), warming_up)
-        tail = sweeps.tail.pool if (sweeps := moves[-1]) else 0
-        return moves, self._effort(len(atoms) / len(states), tail, max(urn_size, self.expected_urn / 2), warming_up)
+        return moves, self._effort(atoms, len(states), moves[-1], max(urn_size, self.expected_urn / 2), warming_up)
 
     def _moves(self, atoms: Records, chains: int, warming_up: bool) -> Moves:
         terrain, style, sizes = self._terrain, self._style, atoms["jump"] * atoms["size_per_jump"]
+        largest = max(0.65 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
+        if self._swept and len(atoms) > chains:
+            # A giant in each chain, as under a constant hazard, would set the scale for all the rest.
+            sizes = np.minimum(sizes, 3 * np.sort(sizes)[-chains - 1])
 
         def typical(values: Floats) -> float:
             return float(values @ sizes / sizes.sum()) if len(atoms) else 1.0
@@ -73,7 +76,6 @@ class Tuner:
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
         # A heavy comb would set the scale for all the lesser atoms.
         size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes * atoms["prominence"])
-        largest = max(0.65 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         # The lesser atoms hardly matter to h. But warm-up must bring enough of them, and a learned mass counts them.
         counting = warming_up or self._learns_mass
         proposals = Proposals(
@@ -97,7 +99,12 @@ class Tuner:
     def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int) -> Sweeps:
         terrain = self._terrain
         assert isinstance(terrain, StepTerrain)
-        start = terrain.event_times[-_TAIL_EVENTS] if terrain.events >= _TAIL_EVENTS else 0.0
+        bars = np.maximum(1, size * np.geomspace(0.03, 0.52, 16))
+        last = int(_TAIL_EVENTS * (1 + 6 * terrain.measure.sigma))
+        start = terrain.event_times[-last] if terrain.events >= last else 0.0
+        # Posts can give out long before the events do, as under a constant hazard.
+        posts = np.sort(atoms["location"][atoms["jump"] * atoms["size_per_jump"] > bars[-1]])
+        start = min(start, posts[-chains]) if len(posts) >= chains else 0.0
         tail = usual._replace(
             recipes=_interleave(TAIL_SHARES),
             pool=int((atoms["location"] > start).sum() / chains + 2.5),
@@ -111,7 +118,6 @@ class Tuner:
             halving_size=10.0,
             root_steps=np.geomspace(1.4, 0.7, 8),
         )
-        bars = np.maximum(1, size * np.geomspace(0.03, 0.52, 16))
         return Sweeps(bars, np.empty(self._room, np.int64), np.empty(self._room), tail)
 
     def _lone_exposure(self, atoms: float) -> float:
@@ -136,38 +142,46 @@ class Tuner:
         full_attention = explained * (1 + 2 * self._wide_comb)
         return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, full_attention, *work))
 
-    def _effort(self, atoms: float, tail: int, urn_size: float, warming_up: bool) -> Effort:
-        events, combs = self._terrain.events, bool(self._terrain.comb_period)
-        large, sigma = largeness(events), self._terrain.measure.sigma
-        large_moves = int(self._style.moves_per_atom * 1.8**self._wide_comb * max(1 + atoms, events ** (1 / 3) / 2))
-        # The urn gets more passes the more of the hazard it holds. A cluster takes about as many passes to grow as it
-        # has members, which sets the pace for a learned mass, and for filling an urn that was not seeded.
+    def _urn_moves(self, urn_size: float, large_moves: int, warming_up: bool) -> int:
+        """The urn gets more passes the more of the hazard it holds.
+
+        A cluster takes about as many passes to grow as it has members, which sets the pace for a learned mass, and for
+        filling an urn that was not seeded.
+        """
+        events, sigma, large = self._terrain.events, self._terrain.measure.sigma, largeness(self._terrain.events)
         passes = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + urn_size) / (1 + events)))
         passes /= 1 + 3 * large
         if self._learns_mass:
             passes = max(passes, 1 + self._highest_threshold / 2 * large)
         if warming_up:
             passes = max(passes, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
-        urn_moves = int(passes * (3 + urn_size) + large_moves / min(10 + 40 * large, 25)) if events else 0
-        if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma):
-            urn_moves *= 2
-        regrouping_cost = 1 + events * min(1 + atoms, 30) / (30 if self._step_kernel else 5)
+        moves = int(passes * (3 + urn_size) + min(large_moves / min(10 + 40 * large, 25), 150)) if events else 0
+        return 2 * moves if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma) else moves
+
+    def _effort(self, atoms: Records, chains: int, sweeps: Sweeps | None, urn_size: float, warming_up: bool) -> Effort:
+        events, combs, count = self._terrain.events, bool(self._terrain.comb_period), len(atoms) / chains
+        large_moves = int(self._style.moves_per_atom * 1.8**self._wide_comb * max(1 + count, events ** (1 / 3) / 2))
+        urn_moves = self._urn_moves(urn_size, large_moves, warming_up)
+        regrouping_cost = 1 + events * min(1 + count, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
         if self.hops:
             # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
             regroup_chance = max(regroup_chance, 0.08)
-        crossings = min(1 + large_moves / 400, 8) * (1 + 4 * sigma * (1 - 0.8 * large))
-        if self._swept:
-            # Sweeps do most of the work in a large sample, and in less time.
-            large_moves = int(large_moves * np.interp(math.log10(1 + events), (2, 4), (0.45, 0.2)))
-            regroup_chance /= 2
+        crossings = min(1 + large_moves / 400, 8) * (
+            1 + 4 * self._terrain.measure.sigma * (1 - 0.8 * largeness(events))
+        )
+        if sweeps:
+            # Sweeps take over most of the work, unless there are few posts, as beside one giant.
+            posts = np.sum(atoms["jump"] * atoms["size_per_jump"] > sweeps.bars[:, None]) / (chains * len(sweeps.bars))
+            share = float(np.clip(3.6 / (0.1 + posts), 0.15, 1))
+            large_moves, regroup_chance = int(large_moves * share), regroup_chance * (1 + share) / 2
         return Effort(
             large_moves=large_moves,
-            sweeps=_SWEEPS * self._swept,
-            tail_moves=4 * tail,
+            sweeps=_SWEEPS if sweeps else 0,
+            tail_moves=4 * sweeps.tail.pool if sweeps else 0,
             comb_moves=combs * large_moves // 13,
             comb_rounds=combs * round(self._comb_scale / 2 * 2.2**self._wide_comb),
-            comb_hops=int(0.7 * atoms) if self.hops else 0,
+            comb_hops=int(0.7 * count) if self.hops else 0,
             crossings=int(crossings),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,

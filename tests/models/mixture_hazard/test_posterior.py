@@ -177,10 +177,10 @@ def test_hops_keep_the_posterior(mass, censored, monkeypatch):
     "moves", [{"sweeps": 30, "tail_moves": 0}, {"sweeps": 0, "tail_moves": 400}], ids=["sweeps", "tail"]
 )
 def test_sweeps_and_tail_moves_keep_the_posterior(kernel, moves, monkeypatch):
-    """The tail begins at the third event from the end, so that atoms enter and leave it."""
+    """The tail begins at the last event but one, so that atoms enter and leave it."""
     usual = tuning.Tuner._effort
     monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=16, **moves))
-    monkeypatch.setattr(tuning, "_TAIL_EVENTS", 3)
+    monkeypatch.setattr(tuning, "_TAIL_EVENTS", 1)
     crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
 

@@ -43,8 +43,9 @@ def shifts(target, likelihood, sweeps, state, start, moves):
     ],
     ids=["no decay", "decay", "a decay that would overflow", "with no births to hide a fault", "tail"],
 )
-def test_sweeps_push_the_atoms_no_way_on_average(kernel, sigma, start, moves):
+def test_sweeps_push_the_atoms_no_way_on_average(kernel, sigma, start, moves, monkeypatch):
     """The other moves restore the posterior between runs of sweeps."""
+    monkeypatch.setattr("bnpsim.models.mixture_hazard.tuning._TAIL_EVENTS", 40)
     rng = np.random.default_rng(12)
     time = rng.weibull(1.8, 300).round(2) + 0.01
     data = bs.SurvivalData(start + time.clip(max=1.7), time < 1.7, entry=np.full(300, start))

@@ -52,6 +52,9 @@ HELD_OUT = [
 HARD = [
     (Scenario("exponential, unbounded hazard", _EXPONENTIAL, np.sqrt), 0.5),
     (Scenario("Dykstra-Laud, constant hazard", _DL, lambda t: 1.0 * t), 0.5),
-    (Scenario("rectangular, tau = 0.02", bs.kernels.Rectangular(tau=0.02), STANDARD[2].cumulative_hazard), 0.5),
+    *[
+        (Scenario(f"rectangular, tau = {tau}", bs.kernels.Rectangular(tau), STANDARD[2].cumulative_hazard), 0.5)
+        for tau in (0.1, 0.05, 0.02)
+    ],
     *[(scenario, 0.9) for scenario in STANDARD],
 ]

@@ -42,6 +42,12 @@ def _stay_posts(first: Record, last: Record, first_jump: float, last_jump: float
 
 
 @inlined
+def _level(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
+    """The total weight of the atoms up to this one."""
+    return atom.level * leverage(likelihood, atom, origin)
+
+
+@inlined
 def _list_posts(state: State, posts: Ints, bar: float) -> int:
     count = 0
     for slot in range(state.tally[0].atoms):
@@ -67,9 +73,8 @@ def _redraw_level(
     near, far = leverage(likelihood, first, origin), leverage(likelihood, last, origin)
     events = last.opens - first.opens
     if mirror:
-        change = (
-            2 * events / (first.rate / near - last.rate / far) - first.level * near - (last.level - last.jump) * far
-        )
+        best = events / (first.rate / near - last.rate / far)
+        change = 2 * best - _level(likelihood, first, origin) - _level(likelihood, atoms[right - 1], origin)
     else:
         step = min(_LEVEL_STEP * last.level * far / math.sqrt(1 + events), (first.jump * near + last.jump * far) / 2)
         change = (2 * uniform(state.stream) - 1) * step
@@ -78,7 +83,7 @@ def _redraw_level(
         return
     log_odds = _log_prior_ratio(target, first, last, first_jump, last_jump)
     for slot in range(left, right):
-        level = atoms[slot].level * leverage(likelihood, atoms[slot], origin)
+        level = _level(likelihood, atoms[slot], origin)
         log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
     if log_odds > -exponential(state.stream):
         first.jump, last.jump = first_jump, last_jump
@@ -122,10 +127,7 @@ def _try_driver(
     log_odds += _log_prior_ratio(target, first, last, first_jump, last_jump) + old.rate * old_jump - new.rate * new.jump
     level_at_new, position = 1.0, left
     for slot in range(left, right):
-        level, later = (
-            atoms[slot].level * leverage(likelihood, atoms[slot], origin),
-            atoms[slot].location > new.location,
-        )
+        level, later = _level(likelihood, atoms[slot], origin), atoms[slot].location > new.location
         change = to_first - select(slot >= driver, old_weight, 0.0) + select(later, new_weight, 0.0)
         log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
         level_at_new, position = select(later, level_at_new, level + change), position + (not later)
@@ -150,14 +152,9 @@ def _shift_posts(
     atoms, posts, new = state.atoms, sweeps.posts, state.scratch[0]
     for post in range(start, count - 1, 2):
         first, old, last = atoms[posts[post - 1]], atoms[posts[post]], atoms[posts[post + 1]]
-        share = (
-            old.jump * leverage(likelihood, old, old.location) / last.level / leverage(likelihood, last, old.location)
-        )
-        step = (
-            _SHIFT_STEP
-            * (last.location - first.location)
-            / (1 + _SHIFT_CAUTION * (last.opens - first.opens) * share**2)
-        )
+        share = old.jump * leverage(likelihood, old, old.location) / _level(likelihood, last, old.location)
+        caution = 1 + _SHIFT_CAUTION * (last.opens - first.opens) * share**2
+        step = _SHIFT_STEP * (last.location - first.location) / caution
         sweeps.locations[post] = old.location + (2 * uniform(state.stream) - 1) * step
         expect_look_up(likelihood, sweeps.locations[post])
     for post in range(start, count - 1, 2):

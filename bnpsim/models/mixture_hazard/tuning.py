@@ -167,9 +167,8 @@ class Tuner:
         if self.hops:
             # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
             regroup_chance = max(regroup_chance, 0.08)
-        crossings = min(1 + large_moves / 400, 8) * (
-            1 + 4 * self._terrain.measure.sigma * (1 - 0.8 * largeness(events))
-        )
+        crossings = min(1 + large_moves / 400, 8)
+        crossings *= 1 + 4 * self._terrain.measure.sigma * (1 - 0.8 * largeness(events))
         if sweeps:
             # Sweeps take over most of the work, unless there are few posts, as beside one giant.
             posts = np.sum(atoms["jump"] * atoms["size_per_jump"] > sweeps.bars[:, None]) / (chains * len(sweeps.bars))

@@ -137,6 +137,15 @@ def test_a_decay_that_would_overflow_matches_the_oracle(start):
     assert errors_in_standard_errors(draws, table["mean"].to_numpy(), table["sd"].to_numpy()).max() < BOUND
 
 
+def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle(monkeypatch):
+    """One's hazard has decayed to less than the rounding of the next one's. Later moves would hide a sweep's fault."""
+    usual, sweeps_last = tuning.Tuner._effort, {"large_moves": 100, "tail_moves": 0, "regroup_chance": 0.1}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**sweeps_last))
+    data = bs.SurvivalData([1, 1.1, 1.3, 31, 31.2, 31.3, 61, 61.1, 61.4])
+    model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1.7), bs.GeneralizedGamma(0.3, 1.3, 0.01))
+    assert_exact(model, data, at=[1.2, 31.25, 61.2])
+
+
 @pytest.mark.parametrize("kernel", [bs.kernels.Rectangular(0.02), bs.kernels.OrnsteinUhlenbeck(40)], ids=str)
 def test_cells_follow_the_exposure_through_brief_spells_at_risk(kernel):
     rng = np.random.default_rng(2)
@@ -177,10 +186,12 @@ def test_hops_keep_the_posterior(mass, censored, monkeypatch):
     "moves", [{"sweeps": 30, "tail_moves": 0}, {"sweeps": 0, "tail_moves": 400}], ids=["sweeps", "tail"]
 )
 def test_sweeps_and_tail_moves_keep_the_posterior(kernel, moves, monkeypatch):
-    """The tail begins at the last event but one, so that atoms enter and leave it."""
-    usual = tuning.Tuner._effort
+    """The tail is the last three atoms, so that atoms enter and leave it."""
+    usual, plan = tuning.Tuner._effort, tuning.Tuner._sweeps
     monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=16, **moves))
-    monkeypatch.setattr(tuning, "_TAIL_EVENTS", 1)
+    monkeypatch.setattr(
+        tuning.Tuner, "_sweeps", lambda *given: plan(*given)._replace(tail=plan(*given).tail._replace(pool=3))
+    )
     crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
 

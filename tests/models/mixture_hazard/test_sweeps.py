@@ -43,16 +43,16 @@ def shifts(target, likelihood, sweeps, state, start, moves):
     ],
     ids=["no decay", "decay", "a decay that would overflow", "with no births to hide a fault", "tail"],
 )
-def test_sweeps_push_the_atoms_no_way_on_average(kernel, sigma, start, moves, monkeypatch):
+def test_sweeps_push_the_atoms_no_way_on_average(kernel, sigma, start, moves):
     """The other moves restore the posterior between runs of sweeps."""
-    monkeypatch.setattr("bnpsim.models.mixture_hazard.tuning._TAIL_EVENTS", 40)
     rng = np.random.default_rng(12)
     time = rng.weibull(1.8, 300).round(2) + 0.01
     data = bs.SurvivalData(start + time.clip(max=1.7), time < 1.7, entry=np.full(300, start))
     model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, 1.3, 1.4))
     sampler = Sampler(model._terrain(data), 1, rng, lambda *_: None)
     sampler._effort = sampler._effort._replace(large_moves=500, sweeps=0, tail_moves=0)
-    chain = sampler._target, sampler._likelihoods[0], sampler._moves[-1], sampler._states[0]
+    sweeps = sampler._moves[-1]._replace(tail=sampler._moves[-1].tail._replace(pool=4))
+    chain = sampler._target, sampler._likelihoods[0], sweeps, sampler._states[0]
     found = np.empty((10_000, 5))
     for run in range(len(found)):
         sampler._advance(sampler._blank_traces(1), 0, 1, "")

@@ -115,7 +115,8 @@ def _chance(pair: pd.DataFrame) -> pd.Series:
     equal = np.isclose(
         pair["estimate"], pair["estimate_old"], rtol=10.0 ** (1 - _DIGITS["estimate"]), atol=1e-9, equal_nan=True
     )
-    lost = pair["present"].isna() | (pair["failed"] > pair["failed_old"])
+    # A row with no estimate can come and go by chance, as when a metric is nearly always infinite.
+    lost = (pair["present"].isna() & pair["estimate_old"].notna()) | (pair["failed"] > pair["failed_old"])
     lost |= np.isfinite(pair["estimate_old"]) & pair["estimate"].isna()
     return chance.mask(equal, 1).mask(lost, 0)
 

@@ -46,6 +46,13 @@ def test_a_real_difference_is_named(tmp_path, reference, edit, words):
     assert words in difference
 
 
+def test_a_row_that_had_no_estimate_may_be_absent(tmp_path):
+    old = fake_run(tmp_path / "old", 0, lambda table: table.assign(estimate=table["estimate"].mask(table["n"] == 7)))
+    keep_reference(old, tmp_path / "reference", [])
+    new = fake_run(tmp_path / "new", 1, lambda table: table[table["n"] != 7])
+    assert compare_runs(new, tmp_path / "reference").differences == []
+
+
 def test_a_changed_verdict_is_a_difference(tmp_path, reference):
     found = compare_runs(fake_run(tmp_path / "new", 0, verdict="failed"), reference)
     assert found.differences == ["claims.csv: A limit: failed, not confirmed"]

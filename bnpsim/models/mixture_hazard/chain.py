@@ -1,10 +1,10 @@
-"""One chain of the split sampler: its iteration, and the record of its draws."""
+"""One chain of the split sampler: its start and its iteration."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnpsim.arrays import Floats, Ints
+from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
@@ -18,10 +18,11 @@ from bnpsim.models.mixture_hazard.regroup import (
     allocate_to_large_atoms,
     split_by_size,
 )
-from bnpsim.models.mixture_hazard.state import Record, State, Target
+from bnpsim.models.mixture_hazard.state import State, Target
 from bnpsim.models.mixture_hazard.sweeps import Sweeps, sweep_atoms
+from bnpsim.models.mixture_hazard.trace import Trace, record
 from bnpsim.models.mixture_hazard.urn import move_urn
-from bnpsim.numerics.jit import callee, compiled, inlined
+from bnpsim.numerics.jit import compiled
 from bnpsim.numerics.streams import gamma, uniform
 
 
@@ -44,34 +45,6 @@ class Effort(NamedTuple):
     regroup_chance: float
 
 
-class Trace(NamedTuple):
-    """Draws of the occupied and the large atoms. Draw d has those from ends[d - 1] to ends[d]."""
-
-    locations: Floats
-    jumps: Floats
-    ends: Ints
-    mass: Floats
-    urn_size: Floats
-    pooled: Floats  # (draw, cell): the mass of clusters too slight to keep one by one
-    pooling_floors: Floats  # empty if there are few clusters
-
-
-def begin_trace(draws: int, pooling_floors: Floats) -> Trace:
-    per_draw = np.zeros(draws, np.int64), np.empty(draws), np.empty(draws)
-    return Trace(np.empty(0), np.empty(0), *per_draw, np.zeros((draws, len(pooling_floors))), pooling_floors)
-
-
-def resume_trace(earlier: Trace, kept: Ints, draws: int) -> Trace:
-    """A trace with room for `draws`, which begins with these draws of an earlier one."""
-    trace, counts = begin_trace(draws, earlier.pooling_floors), np.diff(earlier.ends, prepend=0)
-    trace.ends[: len(kept)] = np.cumsum(counts[kept])
-    for name in ("mass", "urn_size", "pooled"):
-        getattr(trace, name)[: len(kept)] = getattr(earlier, name)[kept]
-    # Indices, since the arrays have spare room that a mask would not cover.
-    atoms = np.flatnonzero(np.repeat(np.isin(np.arange(len(counts)), kept), counts))
-    return trace._replace(locations=earlier.locations[atoms], jumps=earlier.jumps[atoms])
-
-
 @compiled
 def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: float) -> bool:
     if not allocate_in_runs(target, likelihood, state, mean_run):
@@ -84,50 +57,6 @@ def start_chain(target: Target, likelihood: Likelihood, state: State, mean_run: 
 def start_on_comb(target: Target, likelihood: Likelihood, state: State, teeth: Floats) -> None:
     allocate_to_comb(target, likelihood, state, teeth)
     split_by_size(target, likelihood, state)
-
-
-@inlined
-def _is_slight(likelihood: Likelihood, trace: Trace, cluster: Record) -> bool:
-    if len(trace.pooling_floors) == 0:
-        return False
-    if cluster.slot < 0:
-        cluster.slot = min(backend.cell_of(likelihood, cluster.location), len(trace.pooling_floors) - 1)
-    return cluster.jump < trace.pooling_floors[cluster.slot]
-
-
-@callee
-def _sort_by_location(locations: Floats, jumps: Floats) -> None:
-    """Shell's sort, in place. Most of a short list is in order already."""
-    gap = 1
-    while 9 * gap < len(locations):
-        gap = 3 * gap + 1
-    while gap:
-        for index in range(gap, len(locations)):
-            location, jump, position = locations[index], jumps[index], index
-            while position >= gap and locations[position - gap] > location:
-                locations[position], jumps[position] = locations[position - gap], jumps[position - gap]
-                position -= gap
-            locations[position], jumps[position] = location, jump
-        gap //= 3
-
-
-@callee
-def _record(likelihood: Likelihood, state: State, trace: Trace, draw: int) -> None:
-    tally = state.tally[0]
-    start = end = trace.ends[draw - 1] if draw else 0
-    for index in range(tally.atoms):
-        trace.locations[end], trace.jumps[end] = state.atoms[index].location, state.atoms[index].jump
-        end += 1
-    pooled = trace.pooled[draw]
-    for index in range(tally.clusters):
-        cluster = state.clusters[index]
-        if cluster.count and _is_slight(likelihood, trace, cluster):
-            backend.deposit(likelihood, cluster, pooled)
-        elif cluster.count:
-            trace.locations[end], trace.jumps[end] = cluster.location, cluster.jump
-            end += 1
-    _sort_by_location(trace.locations[start:end], trace.jumps[start:end])
-    trace.ends[draw], trace.mass[draw], trace.urn_size[draw] = end, tally.mass, tally.members
 
 
 @compiled
@@ -177,5 +106,5 @@ def run_chain(
             for index in range(used):
                 locations[index], jumps[index] = trace.locations[index], trace.jumps[index]
             trace = Trace(locations, jumps, *trace[2:])
-        _record(likelihood, state, trace, draw)
+        record(likelihood, state, trace, draw)
     return trace

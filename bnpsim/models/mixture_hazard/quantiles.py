@@ -22,17 +22,19 @@ def mixture_quantiles(edges: Floats, *components: tuple[float, Floats]) -> Float
 @inlined
 def quantile_between(quantiles: Floats, rank: float) -> tuple[float, float]:
     """The location with this share of the distribution below it, and the density there."""
-    cell = int(rank * _CELLS)
+    cells = len(quantiles) - 1
+    cell = min(int(rank * cells), cells - 1)
     width = quantiles[cell + 1] - quantiles[cell]
-    return quantiles[cell] + (rank * _CELLS - cell) * width, 1 / (_CELLS * width)
+    return quantiles[cell] + (rank * cells - cell) * width, 1 / (cells * width)
 
 
 @inlined
 def rank_between(quantiles: Floats, location: float) -> tuple[float, float]:
     """The share of the distribution below a location, and the density there."""
-    cell = count_below(quantiles, 1, _CELLS, location) - 1
-    density = 1 / (_CELLS * (quantiles[cell + 1] - quantiles[cell]))
-    return cell / _CELLS + (location - quantiles[cell]) * density, density
+    cells = len(quantiles) - 1
+    cell = count_below(quantiles, 1, cells, location) - 1
+    density = 1 / (cells * (quantiles[cell + 1] - quantiles[cell]))
+    return cell / cells + (location - quantiles[cell]) * density, density
 
 
 @inlined

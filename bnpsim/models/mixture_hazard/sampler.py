@@ -7,11 +7,12 @@ import numpy as np
 from bnpsim.errors import InputError
 from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
-from bnpsim.models.mixture_hazard.chain import Trace, begin_trace, resume_trace, run_chain, start_chain, start_on_comb
+from bnpsim.models.mixture_hazard.chain import run_chain, start_chain, start_on_comb
 from bnpsim.models.mixture_hazard.comb_routes import Routes, dispersed_routes
 from bnpsim.models.mixture_hazard.seeding import seed_urn
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.models.mixture_hazard.trace import Trace, atoms_of, begin_trace, resume_trace
 from bnpsim.models.mixture_hazard.tuning import Tuner
 from bnpsim.numerics.streams import new_keys
 
@@ -48,15 +49,20 @@ class Sampler:
             self._start_on_combs(self._tuner.hops.routes)
         else:
             self._start_in_runs()
-        self._moves, self._effort = self._tuner(self._states, warming_up=True)
-        for stage, iterations in enumerate(_WARM_UP_STAGES, 1):
-            self._advance(self._blank_traces(iterations), 0, 1, "warming up")
-            if stage == 1 and self._tuner.seeded:
-                self._seed_urns()
-            self._moves, self._effort = self._tuner(self._states, warming_up=stage < len(_WARM_UP_STAGES))
+        self._warm_up()
         self._last_round: tuple[list[Trace], int] | None = None
         if self._terrain.sharpen(self._states):
             self._start()
+
+    def _warm_up(self) -> None:
+        stages: list[list[Trace]] = []
+        for iterations in _WARM_UP_STAGES:
+            self._moves, self._effort = self._tuner(self._states, warming_up=True)
+            stages.append(self._blank_traces(iterations))
+            self._advance(stages[-1], 0, 1, "warming up")
+            if len(stages) == 1 and self._tuner.seeded:
+                self._seed_urns()
+        self._moves, self._effort = self._tuner(self._states, warming_up=False, traces=stages[-2] + stages[-1])
 
     def _start_in_runs(self) -> None:
         """Chains begin with anything from one atom to several times the number that the data call for."""
@@ -84,7 +90,8 @@ class Sampler:
         return effort.large_moves + sweeps + combs + effort.urn_moves
 
     def _blank_traces(self, draws: int) -> list[Trace]:
-        return [begin_trace(draws, self._pooling_floors) for _ in self._states]
+        most = max(int(state.tally["atoms"][0] + state.tally["clusters"][0]) for state in self._states)
+        return [begin_trace(draws, self._pooling_floors, int(1.2 * most * draws)) for _ in self._states]
 
     def _advance(self, traces: list[Trace], done: int, thinning: int, task: str) -> None:
         """Fill the traces, which have `done` draws already."""
@@ -115,10 +122,11 @@ class Sampler:
             self._start()
             return self.draw(draws, thinning)
         counts = np.concatenate([np.diff(trace.ends, prepend=0) for trace in traces])
+        locations, jumps = atoms_of(traces)
         return {
             "starts": np.concatenate([[0], np.cumsum(counts)]),
-            "locations": np.concatenate([trace.locations[: trace.ends[-1]] for trace in traces]),
-            "jumps": np.concatenate([trace.jumps[: trace.ends[-1]] for trace in traces]),
+            "locations": locations,
+            "jumps": jumps,
             "pooled": np.concatenate([trace.pooled for trace in traces]),
             "mass": np.concatenate([trace.mass for trace in traces]),
             "urn_size": np.concatenate([trace.urn_size for trace in traces]),

@@ -96,10 +96,10 @@ def empty_state(stream: Keys, events: int, room: int, mass: float) -> State:
     return State(stream, tally, atoms, np.empty(2 * MOST_TEETH + 1, ATOM), scratch, clusters, vacancies, members, owner)
 
 
-@inlined
-def size_of(atom: Record) -> float:
-    """In units of the threshold: an atom is large if this is above 1."""
-    return atom.jump * atom.size_per_jump
+@register_jitable(**INLINE_OPTIONS)
+def size_of(atom: Record) -> Any:
+    """In units of the threshold: an atom is large if this is above 1. In Python, this takes an array of atoms."""
+    return atom["jump"] * atom["size_per_jump"]
 
 
 @register_jitable(**INLINE_OPTIONS)

@@ -42,9 +42,8 @@ class StepLikelihood(NamedTuple):
 
 
 @compiled
-def tabulate_knots(exits: Floats, entries: Floats, event_times: Floats, decay: float) -> Records:
-    """From three sorted arrays. The first knot is at 0."""
-    knots = np.empty(len(exits) + len(entries) + 1, KNOT)
+def tabulate_knots(exits: Floats, entries: Floats, event_times: Floats, decay: float, knots: Records) -> Records:
+    """From three sorted arrays, into the start of `knots`. The first knot is at 0."""
     used = exited = entered = ended = 0
     time = 0.0
     while True:

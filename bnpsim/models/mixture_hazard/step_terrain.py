@@ -11,7 +11,7 @@ from bnpsim.models.mixture_hazard.jumps import OMITTED_VARIANCE, strips_for
 from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
 from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
 from bnpsim.models.mixture_hazard.state import ATOM, Records
-from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate, tabulate_knots
+from bnpsim.models.mixture_hazard.step_likelihood import KNOT, StepLikelihood, locate, tabulate_knots
 from bnpsim.models.mixture_hazard.subdivision import subdivide_through
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.jit import compiled
@@ -30,7 +30,9 @@ class StepTerrain(Terrain):
         self.event_times = kernel.clock(np.sort(data.time[data.event]))
         self.events = len(self.event_times)
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
-        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
+        # NumPy, unlike Numba, asks for huge pages, which make a look-up among a million knots quicker.
+        room = np.empty(2 * len(data) + 1, KNOT)
+        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay, room)
         last = knots["time"][-1]
         buckets = min(len(knots), max(_CACHED_BUCKETS, len(knots) // 8))
         buckets_per_time = buckets / last if last else 0.0

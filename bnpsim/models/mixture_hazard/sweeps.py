@@ -4,35 +4,44 @@ A round draws a bar. The atoms whose size passes it are posts, and every move mu
 weights of two posts, and perhaps a driver between them, and keeps the total. The hazard then changes only between
 those posts, and the move costs a few logarithms. The atoms beyond the first and last post are left to `large_atoms`.
 
-Weights are measured from the left post, as in `step_likelihood.leverage`.
+Locations are proposed by their rank in a law that warm-up has learned. Weights are measured from the left post, as in
+`step_likelihood.leverage`.
 """
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.changes import require_room
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
-from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
+from bnpsim.models.mixture_hazard.quantiles import density_between, quantile_between, rank_between
+from bnpsim.models.mixture_hazard.state import Record, Records, State, Target, size_of
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, expect_look_up, leverage
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import below, exponential, uniform
 
-_LEVEL_STEP = 1.3  # in standard errors
-_SHIFT_STEP = 0.48  # of the room between a post's neighbours, if the data hardly see it
-_SHIFT_CAUTION = 0.013
+PLACE = np.dtype([("location", "f8"), ("rank", "f8"), ("density", "f8")])
+
+_LEVEL_STEP = 1.5  # in standard errors
+_SHIFT_STEP = 0.55  # of the room between a post's neighbours, if the data hardly see it
+_SHIFT_CAUTION = 0.007
 _SMALLEST_NEWBORN = 0.025  # over the bar
 # Births and deaths get a higher bar, which lets a post of the other moves come and go.
-_BAR_FOR_BIRTHS = 1.56
+_BAR_FOR_BIRTHS = 2.3
+_MOST_TO_SLIDE = 32
 
 
 class Sweeps(NamedTuple):
     bars: Floats  # equally likely
+    quantiles: Floats  # of the law of locations
     posts: Ints  # their slots
-    locations: Floats  # proposed for each post, or for the gap before it
+    places: Records  # of the posts
+    proposed: Records  # a place for each post, or for the gap before it
     tail: Proposals  # for the last few atoms, where the data are too thin to hold posts
 
 
@@ -48,12 +57,22 @@ def _level(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
 
 
 @inlined
-def _list_posts(state: State, posts: Ints, bar: float) -> int:
+def _list_posts(sweeps: Sweeps, state: State, bar: float) -> int:
     count = 0
     for slot in range(state.tally[0].atoms):
-        posts[count] = slot
+        sweeps.posts[count] = slot
         count += size_of(state.atoms[slot]) > bar
+    for post in range(count):
+        place = sweeps.places[post]
+        place.rank, place.density = rank_between(sweeps.quantiles, state.atoms[sweeps.posts[post]].location)
     return count
+
+
+@inlined
+def _propose_place(likelihood: StepLikelihood, sweeps: Sweeps, post: int, rank: float) -> None:
+    place = sweeps.proposed[post]
+    place.rank, (place.location, place.density) = rank, quantile_between(sweeps.quantiles, min(max(rank, 0.0), 1.0))
+    expect_look_up(likelihood, place.location)
 
 
 @inlined
@@ -149,23 +168,44 @@ def _shift_posts(
     target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, start: int, count: int, bar: float
 ) -> None:
     """Every other post. No move changes another's step, so all the locations can be drawn, and looked for, at once."""
-    atoms, posts, new = state.atoms, sweeps.posts, state.scratch[0]
+    atoms, posts, places, new = state.atoms, sweeps.posts, sweeps.places, state.scratch[0]
     for post in range(start, count - 1, 2):
         first, old, last = atoms[posts[post - 1]], atoms[posts[post]], atoms[posts[post + 1]]
         share = old.jump * leverage(likelihood, old, old.location) / _level(likelihood, last, old.location)
         caution = 1 + _SHIFT_CAUTION * (last.opens - first.opens) * share**2
-        step = _SHIFT_STEP * (last.location - first.location) / caution
-        sweeps.locations[post] = old.location + (2 * uniform(state.stream) - 1) * step
-        expect_look_up(likelihood, sweeps.locations[post])
+        step = _SHIFT_STEP * (places[post + 1].rank - places[post - 1].rank) / caution
+        _propose_place(likelihood, sweeps, post, places[post].rank + (2 * uniform(state.stream) - 1) * step)
     for post in range(start, count - 1, 2):
-        slots, location = (posts[post - 1], posts[post], posts[post + 1]), sweeps.locations[post]
-        first, old, last = atoms[slots[0]], atoms[slots[1]], atoms[slots[2]]
+        slots, place = (posts[post - 1], posts[post], posts[post + 1]), sweeps.proposed[post]
+        first, old, last, location = atoms[slots[0]], atoms[slots[1]], atoms[slots[2]], place.location
         if first.location < location < last.location and backend.place(target, likelihood, new, location):
             new.jump = old.jump * leverage(likelihood, old, old.location) / leverage(likelihood, new, old.location)
             if size_of(new) > bar:
                 # The driver keeps its weight, and this is the change in J^-sigma.
                 log_odds = target.sigma * likelihood.decay * (location - old.location)
+                log_odds += elementary.log(places[post].density / place.density)
                 posts[post] = _try_driver(target, likelihood, state, slots, bar, log_odds)
+                if atoms[posts[post]].location == location:
+                    places[post] = place
+
+
+@inlined
+def _set_aside(state: State, start: int, aside: int) -> int:
+    """Move the atoms from `start` on to the scratch rows, so that births and deaths need not slide them along."""
+    for slot in range(state.tally[0].atoms - 1, start - 1, -1):
+        aside += 1
+        state.scratch[aside] = state.atoms[slot]
+    state.tally[0].atoms = start
+    return aside
+
+
+@inlined
+def _bring_back(likelihood: StepLikelihood, state: State, aside: int) -> None:
+    start = state.tally[0].atoms
+    for index in range(aside):
+        state.atoms[start + index] = state.scratch[aside - index]
+    state.tally[0].atoms += aside
+    backend.accept(likelihood, state, start, start)
 
 
 @inlined
@@ -174,22 +214,26 @@ def _fill_gaps(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state
 
     The root of a newborn's size is uniform. Going backwards leaves the slots that are still to come as they were.
     """
-    atoms, posts, new = state.atoms, sweeps.posts, state.scratch[0]
-    count = _list_posts(state, posts, bar)
+    atoms, posts, places, new = state.atoms, sweeps.posts, sweeps.places, state.scratch[0]
+    count = _list_posts(sweeps, state, bar)
     require_room(state, count)
     lowest = math.sqrt(max(1.0, bar * _SMALLEST_NEWBORN))
     span = math.sqrt(bar) - lowest
     for post in range(1, count):
-        start, stop = atoms[posts[post - 1]].location, atoms[posts[post]].location
-        sweeps.locations[post] = start + uniform(state.stream) * (stop - start)
-        expect_look_up(likelihood, sweeps.locations[post])
+        start, stop = places[post - 1].rank, places[post].rank
+        _propose_place(likelihood, sweeps, post, start + uniform(state.stream) * (stop - start))
+    aside = 0
     for post in range(count - 1, 0, -1):
         left, driver, right, largest = posts[post - 1], posts[post], posts[post], 1.0
+        if state.tally[0].atoms > right + _MOST_TO_SLIDE:
+            aside = _set_aside(state, right + 1, aside)
         for slot in range(left + 1, right):
             driver, largest = select(size_of(atoms[slot]) > largest, slot, driver), max(size_of(atoms[slot]), largest)
         if uniform(state.stream) < 0.5:
             root, driver, sign = lowest + uniform(state.stream) * span, right, 1.0
-            if not (root * root > largest and backend.place(target, likelihood, new, sweeps.locations[post])):
+            location, density = sweeps.proposed[post].location, sweeps.proposed[post].density
+            inside = atoms[left].location < location < atoms[right].location
+            if not (root * root > largest and inside and backend.place(target, likelihood, new, location)):
                 continue
             new.jump = jump = root * root / new.size_per_jump
         else:
@@ -197,17 +241,18 @@ def _fill_gaps(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state
             if not root > lowest:
                 continue
             state.scratch[0] = atoms[driver]
-            jump, new.jump = new.jump, 0.0
-        density = root / (2 * span * (atoms[right].location - atoms[left].location))
+            jump, new.jump, density = new.jump, 0.0, density_between(sweeps.quantiles, new.location)
+        density *= root / (2 * span * (places[post].rank - places[post - 1].rank))
         log_odds = elementary.log(state.tally[0].mass / target.normaliser / density)
         if target.sigma:
             log_odds -= target.sigma * elementary.log(jump)
         _try_driver(target, likelihood, state, (left, driver, right), bar, sign * log_odds)
+    _bring_back(likelihood, state, aside)
 
 
 @callee
 def adjust_posts(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state: State, bar: float) -> None:
-    count, parity = _list_posts(state, sweeps.posts, bar), below(state.stream, 2)
+    count, parity = _list_posts(sweeps, state, bar), below(state.stream, 2)
     for turn in range(2):
         for post in range(count - 1):
             _redraw_level(target, likelihood, sweeps, state, post, bar, turn == 0)

@@ -14,11 +14,13 @@ from bnpsim.models.mixture_hazard.comb_routes import crowded_windows, plan_route
 from bnpsim.models.mixture_hazard.comb_trades import Trades
 from bnpsim.models.mixture_hazard.junctions import EDGE
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
-from bnpsim.models.mixture_hazard.state import ATOM, MOST_TEETH, Records, State
+from bnpsim.models.mixture_hazard.state import ATOM, MOST_TEETH, Records, State, size_of
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.styles import TAIL_SHARES, Shares, largeness, smooth_style, step_style
-from bnpsim.models.mixture_hazard.sweeps import Sweeps
+from bnpsim.models.mixture_hazard.sweeps import PLACE, Sweeps
 from bnpsim.models.mixture_hazard.terrain import Terrain
+from bnpsim.models.mixture_hazard.trace import Trace
+from bnpsim.models.mixture_hazard.visits import Visits, visits_in
 
 _REGROUPING_SHARE = 0.08
 # Any rarer, and it is a long wait for a step that a chain takes only once or twice.
@@ -56,15 +58,15 @@ class Tuner:
         self.seeded = events > _SEEDED_ABOVE
         self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
-    def __call__(self, states: Sequence[State], warming_up: bool) -> tuple[Moves, Effort]:
-        """Settings that suit the chains' present states."""
+    def __call__(self, states: Sequence[State], warming_up: bool, traces: Sequence[Trace] = ()) -> tuple[Moves, Effort]:
+        """Settings that suit the chains' present states, and these draws from warm-up."""
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
         urn_size = sum(int(state.tally["members"][0]) for state in states) / len(states)
-        moves = self._moves(atoms, len(states), warming_up)
+        moves = self._moves(atoms, len(states), warming_up, visits_in(traces, self._terrain))
         return moves, self._effort(atoms, len(states), moves[-1], max(urn_size, self.expected_urn / 2), warming_up)
 
-    def _moves(self, atoms: Records, chains: int, warming_up: bool) -> Moves:
-        terrain, style, sizes = self._terrain, self._style, atoms["jump"] * atoms["size_per_jump"]
+    def _moves(self, atoms: Records, chains: int, warming_up: bool, visits: Visits) -> Moves:
+        terrain, style, sizes = self._terrain, self._style, size_of(atoms)
         largest = max(0.65 * sizes.max(initial=15), warming_up * terrain.events / self._highest_threshold)
         if self._swept and len(atoms) > chains:
             # A giant in each chain, as under a constant hazard, would set the scale for all the rest.
@@ -94,16 +96,17 @@ class Tuner:
             bars=style.bars,
         )
         combs = self._combs(jump, explained) if terrain.comb_period else None
-        return proposals, combs, self.hops, self._sweeps(proposals, size, atoms, chains) if self._swept else None
+        sweeps = self._sweeps(proposals, size, atoms, chains, visits) if self._swept else None
+        return proposals, combs, self.hops, sweeps
 
-    def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int) -> Sweeps:
+    def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int, visits: Visits) -> Sweeps:
         terrain = self._terrain
         assert isinstance(terrain, StepTerrain)
-        bars = np.maximum(1, size * np.geomspace(0.03, 0.52, 16))
+        bars = np.maximum(1, size * np.geomspace(0.06, 0.52, 16))
         last = int(_TAIL_EVENTS * (1 + 6 * terrain.measure.sigma))
         start = terrain.event_times[-last] if terrain.events >= last else 0.0
         # Posts can give out long before the events do, as under a constant hazard.
-        posts = np.sort(atoms["location"][atoms["jump"] * atoms["size_per_jump"] > bars[-1]])
+        posts = np.sort(atoms["location"][size_of(atoms) > bars[-1]])
         start = min(start, posts[-chains]) if len(posts) >= chains else 0.0
         tail = usual._replace(
             recipes=_interleave(TAIL_SHARES),
@@ -118,7 +121,8 @@ class Tuner:
             halving_size=10.0,
             root_steps=np.geomspace(1.4, 0.7, 8),
         )
-        return Sweeps(bars, np.empty(self._room, np.int64), np.empty(self._room), tail)
+        posts, places = np.empty(self._room, np.int64), np.empty(self._room, PLACE)
+        return Sweeps(bars, visits.quantiles_above(bars[len(bars) // 2]), posts, places, np.empty_like(places), tail)
 
     def _lone_exposure(self, atoms: float) -> float:
         """Under a step kernel a lone move changes every later step. Among many atoms, only the tail needs it."""
@@ -171,7 +175,7 @@ class Tuner:
         crossings *= 1 + 4 * self._terrain.measure.sigma * (1 - 0.8 * largeness(events))
         if sweeps:
             # Sweeps take over most of the work, unless there are few posts, as beside one giant.
-            posts = np.sum(atoms["jump"] * atoms["size_per_jump"] > sweeps.bars[:, None]) / (chains * len(sweeps.bars))
+            posts = np.sum(size_of(atoms) > sweeps.bars[:, None]) / (chains * len(sweeps.bars))
             share = float(np.clip(3.6 / (0.1 + posts), 0.15, 1))
             large_moves, regroup_chance = int(large_moves * share), regroup_chance * (1 + share) / 2
         return Effort(

@@ -202,8 +202,8 @@ def merge_ties(times: Floats) -> Floats:
     smallest, largest = np.repeat(values[firsts], sizes), np.repeat(values[firsts + sizes - 1], sizes)
     # A long chain of small steps is a fine clock, not rounding.
     targets = np.where(largest - smallest <= TIE_TOLERANCE * largest, smallest, values)
-    position = np.minimum(np.searchsorted(values, times), len(values) - 1)
-    return np.where(values[position] == times, targets[position], times)
+    position = pd.Index(values).get_indexer(pd.Index(times))
+    return np.where(position >= 0, targets[position], times)
 
 
 def require_size(rows: int) -> None:

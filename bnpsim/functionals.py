@@ -116,6 +116,12 @@ def _guide(posterior: Posterior, start: float) -> KaplanMeier | None:
     return kaplan_meier(data[data.time > start])
 
 
+def equal_tails(draws: Floats, level: float = 0.95, axis: int = 0) -> Floats:
+    """The lower and the upper limit. They are order statistics, not interpolations, since a draw may be infinite."""
+    tails = np.round([(1 - level) / 2, (1 + level) / 2], 15)
+    return np.quantile(draws, tails, axis=axis, method="inverted_cdf")
+
+
 def simultaneous_band(values: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
     """The narrowest band of order statistics that wholly holds `level` of the draws (Besag et al. 1995).
 

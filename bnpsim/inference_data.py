@@ -18,11 +18,6 @@ _LOG_LIKELIHOODS_BY_DEFAULT = 4_000_000
 Group = dict[str, tuple[tuple[str, ...], np.ndarray]]
 
 
-def parameters(posterior: Posterior) -> dict[str, xr.DataArray]:
-    """The model's finite-dimensional unknowns, such as coefficients or a learned mass."""
-    return dict(getattr(posterior, "parameters", dict)())
-
-
 def probe_times(posterior: Posterior) -> Floats:
     """Deciles of the observed times, or of the unit interval for a prior."""
     shares = np.arange(1, 10) / 10
@@ -38,7 +33,7 @@ def arviz_groups(posterior: Posterior, times: ArrayLike | None, log_likelihood: 
     drawn = counters | {"time": (("time",), at)}
     for name in ["survival", *["hazard"] * posterior.has_density]:
         drawn[name] = (("chain", "draw", "time"), posterior.values(name, at))
-    for name, parameter in parameters(posterior).items():
+    for name, parameter in posterior.parameters().items():
         axes = tuple(map(str, parameter.dims))
         drawn |= {name: (axes, parameter.to_numpy())} | {axis: ((axis,), parameter[axis].to_numpy()) for axis in axes}
     if data is None:

@@ -129,9 +129,14 @@ class Posterior(ABC):
             raise InputError("a prior has no data, and so no log likelihood of its own")
         return self._labelled("log_likelihood", functionals.log_likelihood(self, data))
 
-    def _labelled(self, name: str, values: Floats) -> xr.DataArray:
-        coordinates = {"chain": np.arange(self.chains), "draw": np.arange(self.draws)}
-        return xr.DataArray(values, coordinates, ("chain", "draw", "subject")[: values.ndim], name=name)
+    def parameters(self) -> dict[str, xr.DataArray]:
+        """The model's finite-dimensional unknowns, such as coefficients or a learned mass."""
+        return {}
+
+    def _labelled(self, name: str, values: np.ndarray, **more: Sequence[str]) -> xr.DataArray:
+        """A third axis is for subjects, unless `more` names and labels it."""
+        labels: dict[str, Any] = {"chain": np.arange(self.chains), "draw": np.arange(self.draws), **more}
+        return xr.DataArray(values, labels, (*labels, "subject")[: values.ndim], name=name)
 
     # The next three live in modules that build on this one, and change no draw.
     def loo(self) -> Any:
@@ -174,8 +179,7 @@ def summarize(quantity: str, values: Floats, times: ArrayLike, level: float = 0.
     """Rows of a summary table for draws of shape (chain, draw, time)."""
     require_probability("level", level)
     pooled = values.reshape(-1, values.shape[-1])
-    # An order statistic, not an interpolation, since a draw may be infinite.
-    lower, upper = np.quantile(pooled, [(1 - level) / 2, (1 + level) / 2], axis=0, method="inverted_cdf")
+    lower, upper = functionals.equal_tails(pooled, level)
     ess, r_hat = ess_and_r_hat(values)
     with np.errstate(invalid="ignore"):
         moments = {"mean": pooled.mean(axis=0), "sd": pooled.std(axis=0, ddof=min(1, len(pooled) - 1))}

@@ -51,6 +51,7 @@ def replay(
 
     from bnpsim.experiments.contract import Streams
     from bnpsim.study.run import plan_file
+    from bnpsim.study.status import FAILED_FITS_EXIT
     from bnpsim.study.tasks import run_replicate
 
     plan = plan_file(file)
@@ -65,7 +66,7 @@ def replay(
             outcome = run_replicate(found[0], Streams(plan.seed, replicate))
     except Exception:
         traceback.print_exc()
-        raise typer.Exit(3) from None
+        raise typer.Exit(FAILED_FITS_EXIT) from None
     print(pd.DataFrame(list(outcome.rows)).to_csv(index=False), end="")
     if not outcome.converged:
         typer.echo("The chains did not converge.", err=True)
@@ -73,7 +74,7 @@ def replay(
 
 def compare(results: Results = _DEFAULT, reference: Reference = _REFERENCE) -> None:
     """Compare a run's tables with a reference's, within Monte Carlo error. Exits with 1 if they differ."""
-    from bnpsim.study.reference import compare_runs
+    from bnpsim.study.comparison import compare_runs
 
     found = compare_runs(results, reference)
     for difference in found.differences[:40]:

@@ -9,11 +9,11 @@ import numpy as np
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.experiments.contract import CHAINS, Key, Spec, Streams
+from bnpsim.functionals import equal_tails
 from bnpsim.posterior import Posterior
 from bnpsim.specs import build
 
 Row = dict[str, Key]
-TAILS = (0.025, 0.975)
 
 
 def fit_model(spec: Spec, data: SurvivalData, streams: Streams) -> Posterior:
@@ -33,8 +33,7 @@ def metric_rows(values: Mapping[str, Any], **keys: Key) -> list[Row]:
 
 def interval_parts(draws: Floats) -> dict[str, Floats]:
     """The posterior mean, sd and equal-tailed 95% interval of each column."""
-    # An order statistic, since a draw may be infinite.
-    lower, upper = np.quantile(draws, TAILS, axis=0, method="inverted_cdf")
+    lower, upper = equal_tails(draws)
     with np.errstate(invalid="ignore"):
         return {"estimate": draws.mean(axis=0), "se": draws.std(axis=0, ddof=1), "lower": lower, "upper": upper}
 
@@ -51,5 +50,5 @@ def target_rows(target: str, parts: Mapping[str, Any], true_values: Any, **keys:
 
 
 def normal_interval(estimate: Any, se: Any) -> dict[str, Any]:
-    half = NormalDist().inv_cdf(TAILS[1]) * se
+    half = NormalDist().inv_cdf(0.975) * se
     return {"estimate": estimate, "se": se, "lower": estimate - half, "upper": estimate + half}

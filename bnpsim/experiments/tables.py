@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 COUNTS = ["planned", "completed", "failed", "unconverged"]
+# Columns of names. Users choose most, and a name such as 007 is no number.
+LABELS = ("experiment", "cell", "truth", "model", "versus", "group", "covariate", "check")
 INTERVAL_PARTS = ["estimate", "se", "lower", "upper"]
 
 

@@ -9,7 +9,7 @@ from bnpsim.arrays import Floats
 from bnpsim.estimators import at_risk
 from bnpsim.fitting.arms import Arm, Window, round_times
 from bnpsim.fitting.choice import has_large_tie
-from bnpsim.functionals import cumulative_hazard_since, jump_times
+from bnpsim.functionals import cumulative_hazard_since, equal_tails, jump_times
 
 COLUMNS = ["group", "curve", "time", "estimate", "lower", "upper"]
 _POINTS = 121
@@ -62,7 +62,7 @@ def _posterior_curves(arm: Arm, window: Window, times: Floats) -> dict[str, pd.D
 
 def _band(values: Floats, times: Floats, level: float) -> pd.DataFrame:
     by_time = np.ascontiguousarray(values.reshape(-1, len(times)).T)
-    lower, upper = np.quantile(by_time, [(1 - level) / 2, (1 + level) / 2], axis=1, method="inverted_cdf")
+    lower, upper = equal_tails(by_time, level, axis=1)
     return pd.DataFrame({"time": times, "estimate": by_time.mean(axis=1), "lower": lower, "upper": upper})
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from bnpsim.arrays import Floats
 from bnpsim.fitting.arms import Arm, Window
 from bnpsim.functionals import cumulative_hazard_since, quantile, restricted_mean
-from bnpsim.inference_data import parameters
 from bnpsim.posterior import Posterior, summarize
 
 SUMMARY_COLUMNS = ["quantity", "time", "mean", "sd", "lower", "upper", "ess", "r_hat"]
@@ -86,7 +85,7 @@ def _difference(second: Floats, first: Floats) -> Floats:
 
 
 def _parameter_draws(posterior: Posterior) -> Iterator[tuple[str, Floats]]:
-    for name, drawn in parameters(posterior).items():
+    for name, drawn in posterior.parameters().items():
         if drawn.ndim == 2:
             yield name, drawn.to_numpy().astype(float)
             continue

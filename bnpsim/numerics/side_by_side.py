@@ -12,9 +12,14 @@ _FRACTION_MASK = (1 << 52) - 1
 
 
 @callee
-def add_exponentials(states: Keys, scale: float, totals: Floats) -> None:
-    """Add an exponential variate of mean `scale` to each total. states[k:] is the stream of totals[k]."""
+def add_exponentials(states: Keys, scale: float, totals: Floats, work: Floats) -> None:
+    """Add an exponential variate of mean `scale` to each total. states[k:] is the stream of totals[k].
+
+    In two short loops the processor overlaps more of the logarithms than in one long one.
+    """
     for index in range(len(states)):
         states[index] += _INCREMENT
         from_one_to_two = elementary.from_bits(_ONE_BITS | (_FRACTION_MASK & np.int64(_scramble(states[index]))))
-        totals[index] -= scale * elementary.log(from_one_to_two - (1 - 2.0**-53))
+        work[index] = from_one_to_two - (1 - 2.0**-53)
+    for index in range(len(states)):
+        totals[index] -= scale * elementary.log(work[index])

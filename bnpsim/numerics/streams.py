@@ -60,6 +60,12 @@ def below(stream: Keys, count: int) -> int:
     return int(uniform(stream) * count)
 
 
+@inlined
+def log_uniform_rank(stream: Keys, most: int) -> int:
+    """From 1 to `most`."""
+    return min(int((most + 1.0) ** uniform(stream)), most)
+
+
 def _ziggurat(
     density: Callable[[float], float], inverse: Callable[[float], float], tail_start: float, tail_area: float
 ) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """What a study's folder holds."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from bnpsim.errors import InputError
+from bnpsim.documents import read_json
 from bnpsim.exports import read_csv
 from bnpsim.report.layout import Block, as_blocks
 
-FORMAT = 1
 _READING_ORDER = ("consistency", "clt", "regression", "heterogeneity", "calibration", "spot_checks", "real_data")
 
 
@@ -43,7 +41,7 @@ class Contents:
 
 
 def read_contents(folder: Path) -> Contents:
-    study, provenance = (_read_document(folder / name) for name in ("study.json", "provenance.json"))
+    study, provenance = (read_json(folder / name) for name in ("study.json", "provenance.json"))
     kinds = {name: settings["type"] for name, settings in study["experiments"].items()}
     names = sorted(kinds, key=lambda name: [*_READING_ORDER, kinds[name]].index(kinds[name]))
     study["experiments"] = {name: study["experiments"][name] for name in names}
@@ -75,16 +73,6 @@ def _owned(paths: Iterable[Path], name: str, names: list[str]) -> list[Path]:
 def _caption(png: Path) -> str:
     path = png.with_suffix(".txt")
     return path.read_text(encoding="utf-8").strip() if path.exists() else ""
-
-
-def _read_document(path: Path) -> dict[str, Any]:
-    try:
-        document = json.loads(path.read_bytes())
-    except OSError, ValueError:
-        raise InputError(f"{path} is missing or damaged; `bnpsim run` writes it") from None
-    if document.get("format") != FORMAT:
-        raise InputError(f"{path} has format {document.get('format')}, and this bnpsim reads format {FORMAT}")
-    return document
 
 
 def _read_table(path: Path) -> pd.DataFrame:

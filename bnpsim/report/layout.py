@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bnpsim.experiments.tables import COUNTS
+from bnpsim.experiments.tables import COUNTS, LABELS
 
 DOUBT_MARK = "\N{DAGGER}"
 _ACROSS = ("horizon", "n")
 _MOST_ACROSS = 7
-_LABELS = ("truth", "model", "group", "versus", "check", "cell", "experiment")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|inf)")
 
 
@@ -37,7 +36,7 @@ def as_blocks(table: pd.DataFrame) -> list[Block]:
 
 def plain_block(table: pd.DataFrame, title: str = "", note: str = "") -> Block:
     columns = {str(name): _shown(str(name), column) for name, column in table.items()}
-    numeric = [name not in _LABELS and _is_numeric(table[name]) for name in columns]
+    numeric = [name not in LABELS and _is_numeric(table[name]) for name in columns]
     return Block(title, note, list(columns), [list(row) for row in zip(*columns.values(), strict=True)], numeric)
 
 
@@ -102,7 +101,7 @@ def _is_numeric(column: pd.Series) -> bool:
 
 
 def _shown(name: str, column: pd.Series) -> list[str]:
-    if name in _LABELS or not _is_numeric(column):
+    if name in LABELS or not _is_numeric(column):
         return column.tolist()
     shown = {text: _number(text) for text in column.unique()}
     return [shown[text] for text in column.tolist()]

@@ -9,6 +9,7 @@ import pandas as pd
 
 import bnpsim
 from bnpsim.claims import evaluate
+from bnpsim.documents import write_json
 from bnpsim.experiments.tables import COUNTS
 from bnpsim.exports import as_csv
 from bnpsim.files import write_atomically
@@ -17,7 +18,6 @@ from bnpsim.study.fingerprints import checksum, digest
 from bnpsim.study.plan import Plan
 from bnpsim.study.publish import read_tables
 from bnpsim.study.status import read_status, replay_command
-from bnpsim.study.store import write_json
 
 _LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pandas", "pyarrow", "matplotlib", "dask", "snakemake")
 

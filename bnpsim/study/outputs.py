@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bnpsim.documents import read_json, write_json
 from bnpsim.errors import InputError
 from bnpsim.files import write_atomically
 from bnpsim.study.fingerprints import PACKAGE, PRESENTATION, checksum, closure, digest
 from bnpsim.study.plan import Plan
-from bnpsim.study.store import read_json, write_json
 
 AGGREGATE = "aggregate"
-_PUBLISHERS = ("bnpsim.exports", "bnpsim.study.publish", "bnpsim.study.rows")
+_PUBLISHERS = ("bnpsim.documents", "bnpsim.exports", "bnpsim.study.publish", "bnpsim.study.rows")
 
 
 def step_keys(plan: Plan) -> dict[str, str]:

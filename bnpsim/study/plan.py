@@ -8,14 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bnpsim.documents import FORMAT, read_json
 from bnpsim.errors import InputError, under
 from bnpsim.experiments.contract import Catalogue, Cell, ExperimentSettings, Key, Spec
 from bnpsim.files import write_atomically
 from bnpsim.study import fingerprints
 from bnpsim.study.config import MAX_SUBJECTS, Study
-from bnpsim.study.fingerprints import OwnFiles, code_behind, digest
+from bnpsim.study.fingerprints import OwnFiles, code_behind, digest, require_same_code
 from bnpsim.study.settings import Execution
-from bnpsim.study.store import FORMAT, read_json
 
 MAX_FITS = 2_000_000
 MAX_CELLS = 20_000
@@ -64,6 +64,11 @@ class Plan:
     def catalogue(self) -> Catalogue:
         return Catalogue(self.study["truths"], self.study["models"], self.study["estimators"], Path(self.file).parent)
 
+    @property
+    def fit_code(self) -> dict[str, str]:
+        """The checksums of the modules that a fit runs."""
+        return {module: self.package[module] for module in self.fit_modules}
+
     def kind(self, experiment: str) -> str:
         return str(self.study["experiments"][experiment]["type"])
 
@@ -97,6 +102,18 @@ def library_versions() -> dict[str, str]:
     return {name: ".".join(version(name).split(".")[:2]) for name in ("numba", "numpy", "scipy")}
 
 
+def require_same_environment(code: dict[str, str], libraries: dict[str, str], where: str) -> None:
+    require_same_code(code, where)
+    if (found := library_versions()) != libraries:
+        raise InputError(f"{where} has the libraries {found}, and the run was planned with {libraries}")
+
+
+def require_current(work: Path) -> None:
+    """A newer run removes the folder that holds this one's plan."""
+    if not (work / "plan.json").exists():
+        raise InputError("a newer run has taken over this study")
+
+
 def make_plan(study: Study) -> Plan:
     designs: dict[str, list[Cell]] = {}
     with under(str(study.file.name)):
@@ -116,7 +133,7 @@ def make_plan(study: Study) -> Plan:
     parts = {family: getattr(study.catalogue, family) for family in ("truths", "models", "estimators")}
     frozen = {"format": FORMAT, "name": study.name, "seed": study.seed, **parts, "experiments": experiments}
     package = fingerprints.PACKAGE_AT_IMPORT
-    modules = sorted(keyer.modules & set(package) | {"bnpsim.study.tasks", "bnpsim.study.store"})
+    modules = sorted(keyer.modules & set(package) | {"bnpsim.documents", "bnpsim.study.tasks", "bnpsim.study.store"})
     return Plan(str(study.file), frozen, study.execution, study.own_files, cells, package, modules, keyer.libraries)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from bnpsim.documents import FORMAT, read_json
 from bnpsim.errors import InputError
 from bnpsim.exports import as_csv, figure_files
 from bnpsim.study.plan import Plan, PlannedCell, stage
 from bnpsim.study.rows import read_rows
-from bnpsim.study.store import FORMAT, read_json
 
 _FITS_IN_BATCH = 30_000
 

@@ -7,19 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from bnpsim.documents import read_json
 from bnpsim.errors import InputError
+from bnpsim.experiments.tables import LABELS
 from bnpsim.exports import read_csv
 from bnpsim.study.plan import Plan
 from bnpsim.study.rows import read_rows
 from bnpsim.study.settings import suggest
-from bnpsim.study.store import read_json
-
-# Users name these, and a name such as 007 is no number.
-_LABELS = ("experiment", "cell", "truth", "model", "versus", "group", "covariate")
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    return read_csv(path, dtype=dict.fromkeys(_LABELS, str), na_values=[""])
+    return read_csv(path, dtype=dict.fromkeys(LABELS, str), na_values=[""])
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from bnpsim.documents import write_json
 from bnpsim.errors import InputError
 from bnpsim.files import PARTIAL_SUFFIX
 from bnpsim.study import outputs, schedule
@@ -17,7 +18,6 @@ from bnpsim.study.config import read_study
 from bnpsim.study.plan import Plan, make_plan
 from bnpsim.study.schedule import Job, Survey
 from bnpsim.study.settings import suggest
-from bnpsim.study.store import write_json
 
 _REPLACED_FOLDERS = ("work", "previous", "tables", "figures")
 

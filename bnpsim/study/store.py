@@ -3,18 +3,14 @@
 Its name gives the range, the failures and a checksum, so that progress is known without opening it as a table.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from bnpsim.errors import InputError
 from bnpsim.files import write_atomically
 from bnpsim.study.fingerprints import checksum
 
-FORMAT = 1
 _PIECE_NAME = re.compile(r"(\d+)-(\d+)-failed(\d+)-([0-9a-f]{16})\.parquet")
 
 
@@ -61,17 +57,3 @@ def gaps(wanted: range, pieces: Iterable[Piece]) -> Iterator[range]:
 
 def split(replicates: range, size: int) -> Iterator[range]:
     return (replicates[start : start + size] for start in range(0, len(replicates), size))
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, (json.dumps({"format": FORMAT, **content}, indent=1, ensure_ascii=False) + "\n").encode())
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-    except FileNotFoundError, NotADirectoryError, ValueError:
-        raise InputError(f"{path} is missing or damaged; `bnpsim run` writes it") from None
-    if content.get("format") != FORMAT:
-        raise InputError(f"{path} has format {content.get('format')}, and this version reads format {FORMAT}")
-    return content

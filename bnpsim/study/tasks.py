@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bnpsim import own_parts
+from bnpsim.documents import FORMAT
 from bnpsim.errors import ConvergenceWarning
 from bnpsim.experiments.contract import Outcome, Streams
 from bnpsim.study.plan import PlannedCell, stage
-from bnpsim.study.store import FORMAT, list_pieces
+from bnpsim.study.store import list_pieces
 
 _TYPES = {"status": pa.string(), "message": pa.string(), "metric": pa.string(), "value": pa.float64()}
 

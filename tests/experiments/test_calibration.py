@@ -9,7 +9,8 @@ import bnpsim as bs
 from bnpsim.claims import evaluate
 from bnpsim.estimators import kaplan_meier
 from bnpsim.experiments.calibration import uniformity
-from bnpsim.experiments.calibration.replicate import first_times, rank, simulate_from
+from bnpsim.experiments.calibration.replicate import rank
+from bnpsim.experiments.calibration.simulation import first_times, simulate_from
 from tests.experiments.small_runs import SmallRun
 
 GUESS = {"type": "exponential", "scale": 1.5}

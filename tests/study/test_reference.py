@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bnpsim.documents import write_json
 from bnpsim.errors import InputError
-from bnpsim.study.reference import compare_runs, keep_reference
-from bnpsim.study.store import write_json
+from bnpsim.study.comparison import compare_runs
+from bnpsim.study.reference import keep_reference
 
 
 def fake_run(folder, seed, edit=lambda table: table, verdict="confirmed"):

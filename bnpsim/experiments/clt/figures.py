@@ -128,8 +128,7 @@ def _prior_and_posterior(data: pd.DataFrame) -> Plot:
         axes.plot(z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), label="standard normal", **plotting.THEORY)
         for _, look, cell in _sample_sizes(part, data):
             axes.plot(cell["z"], cell["estimate"], **look | {"markersize": 2.2, "linewidth": 0.9})
-            low, high = (cell["estimate"] + sign * 1.96 * cell["mcse"] for sign in (-1, 1))
-            axes.fill_between(cell["z"], low, high, color=look["color"], alpha=0.2, linewidth=0)
+            _error_band(axes, cell, "z", color=look["color"], alpha=0.2)
         axes.set_ylim(bottom=0)
     caption = (
         "The density of H(T), standardized by the theorem's constants, under the prior and the posteriors. They "
@@ -147,8 +146,7 @@ def _mean_path(data: pd.DataFrame) -> Plot:
         for _, look, cell in _sample_sizes(_of(data, setting), data):
             path, largest = cell[cell["metric"] != "largest_observation"], cell[cell["metric"] == "largest_observation"]
             axes.plot(path["horizon"], path["estimate"], markevery=4, **look)
-            low, high = (path["estimate"] + sign * 1.96 * path["mcse"] for sign in (-1, 1))
-            axes.fill_between(path["horizon"], low, high, color=look["color"], alpha=0.25, linewidth=0)
+            _error_band(axes, path, "horizon", color=look["color"], alpha=0.25)
             axes.axvline(largest["estimate"].iloc[0], color=look["color"], linestyle=":", linewidth=1.0)
         axes.plot([], [], ":", color=plotting.GREY, label="largest observation")
         axes.set_xscale("log")
@@ -238,6 +236,11 @@ def _note(axes: Any, text: str) -> None:
 def _line(axes: Any, part: pd.DataFrame, column: str, **look: Any) -> None:
     points = part.drop_duplicates("horizon")
     axes.plot(points["horizon"], points[column], **look)
+
+
+def _error_band(axes: Any, rows: pd.DataFrame, x: str, **look: Any) -> None:
+    margin = 1.96 * rows["mcse"]
+    axes.fill_between(rows[x], rows["estimate"] - margin, rows["estimate"] + margin, linewidth=0, **look)
 
 
 def _spread(horizons: pd.Series, most: int) -> list[float]:

@@ -84,12 +84,12 @@ def slopes(rows: pd.DataFrame) -> pd.DataFrame:
     """
     sizes = rows[KEYS].drop_duplicates().groupby(SERIES_KEYS).size().rename("sizes").reset_index()
     points = tables.select(rows, TREND_METRICS, KEYS).merge(sizes[sizes["sizes"] > 1], on=SERIES_KEYS)
-    points = points[np.isfinite(points["value"]) & (points["value"] > 0)]
+    points = points.assign(value=points["value"].where(np.isfinite(points["value"]) & (points["value"] > 0)))
     units = [*SERIES_KEYS, "metric", "replicate"]
     points = points.assign(x=np.log(points["n"].astype(float)))
     x = points["x"] - points.groupby(units)["x"].transform("mean")
     sums = points.assign(xy=x * np.log(points["value"]), xx=x**2).groupby(units)
-    fitted = (sums["xy"].sum() / sums["xx"].sum()).where(sums.size() == sums["sizes"].first()).rename("value")
+    fitted = (sums["xy"].sum() / sums["xx"].sum()).where(sums["value"].count() == sums["sizes"].first()).rename("value")
     table = tables.means(fitted.reset_index(), [*SERIES_KEYS, "metric"]).reset_index()
     # A replicate counts by its worst fit.
     status = rows[[*SERIES_KEYS, "replicate", "status"]].drop_duplicates()

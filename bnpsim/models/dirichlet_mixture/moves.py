@@ -12,7 +12,7 @@ import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.dirichlet_mixture.kernel import Kernel, Points, fill_row
-from bnpsim.numerics import elementary, streams
+from bnpsim.numerics import elementary, gauss, streams
 from bnpsim.numerics.jit import callee, inlined
 
 _BIRTH, _DEATH, _SHIFT, _RESIZE = 0, 1, 2, 3
@@ -200,8 +200,8 @@ def _absorb(atoms: Atoms, undo: Undo, helpers: int, least: float) -> bool:
     variance = m2 / mass - mean**2
     if not variance > 0:
         return False
-    half_skew = (m3 / mass - 3 * mean * variance - mean**3) / (2 * variance)
-    half_gap = math.copysign(math.sqrt(half_skew**2 + variance), undo.locations[2] - origin)
+    half_skew, half_gap = gauss.two_points(variance, m3 / mass - 3 * mean * variance - mean**3)
+    half_gap = math.copysign(half_gap, undo.locations[2] - origin)
     second = undo.index[2]
     locations[first], locations[second] = origin + mean + half_skew - half_gap, origin + mean + half_skew + half_gap
     weights[first] = mass * (1 + half_skew / half_gap) / 2

@@ -27,8 +27,7 @@ class DirichletMixturePosterior(Posterior):
         """The number of distinct values of tau among the subjects, as (chain, draw)."""
         if self.data is None:
             raise InputError("a prior has no subjects, so no clusters; see DirichletProcess.distinct_count_law")
-        labels = {"chain": np.arange(self.chains), "draw": np.arange(self.draws)}
-        return xr.DataArray(self.arrays["clusters"].copy(), labels, tuple(labels), name="clusters")
+        return self._labelled("clusters", self.arrays["clusters"].copy())
 
     def parameters(self) -> dict[str, xr.DataArray]:
         return {} if self.data is None else {"clusters": self.clusters}

@@ -9,6 +9,7 @@ from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
 from bnpsim.models.mixture_hazard.comb_hops import Hops, hop_comb
+from bnpsim.models.mixture_hazard.comb_leaps import Leaps, leap_comb
 from bnpsim.models.mixture_hazard.comb_trades import Trades, trade_between_combs
 from bnpsim.models.mixture_hazard.crossing import cross_threshold
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
@@ -40,6 +41,7 @@ class Effort(NamedTuple):
     comb_moves: int
     comb_rounds: int
     comb_hops: int
+    comb_leaps: int
     crossings: int
     urn_moves: int
     regroup_chance: float
@@ -66,6 +68,7 @@ def run_chain(
     proposals: Proposals,
     combs: Combs | None,
     hops: Hops | None,
+    leaps: Leaps | None,
     sweeps: Sweeps | None,
     effort: Effort,
     state: State,
@@ -91,6 +94,8 @@ def run_chain(
                 redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)
             if hops is not None:
                 hop_comb(target, likelihood, hops, state, effort.comb_hops)
+            if leaps is not None:
+                leap_comb(target, likelihood, leaps, state, effort.comb_leaps)
             cross_threshold(target, likelihood, state, effort.crossings)
             move_urn(target, likelihood, state, effort.urn_moves)
             if uniform(state.stream) < effort.regroup_chance:

@@ -4,8 +4,8 @@ import math
 
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
-from bnpsim.models.mixture_hazard.state import Record, State, Target
-from bnpsim.numerics.jit import inlined
+from bnpsim.models.mixture_hazard.state import NO_ATOM, Record, State, Target
+from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import exponential
 
@@ -16,6 +16,17 @@ ADD, REMOVE, KEEP = 1, -1, 0
 def slot_for(state: State, location: float) -> int:
     """The number of large atoms before a location."""
     return count_below(state.atoms["location"], 0, state.tally[0].atoms, location)
+
+
+@callee
+def heaviest_between(state: State, low: float, high: float) -> int:
+    """The slot of the large atom with the greatest jump above 0 in [low, high), or NO_ATOM."""
+    chosen, jump, slot = NO_ATOM, 0.0, slot_for(state, low)
+    while slot < state.tally[0].atoms and state.atoms[slot].location < high:
+        if state.atoms[slot].jump > jump:
+            chosen, jump = slot, state.atoms[slot].jump
+        slot += 1
+    return chosen
 
 
 @inlined
@@ -31,7 +42,7 @@ def push(state: State, atom: Record, slot: int, action: int, jump: float) -> Non
 
 
 @inlined
-def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds: float, growth: float) -> None:
+def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds: float, growth: float) -> bool:
     """The Metropolis-Hastings step, for densities with respect to d(log J) d(location).
 
     `odds` is the proposal's own factor. `growth` is the product of the new jumps over the product of the old.
@@ -46,8 +57,10 @@ def accept_or_reject(target: Target, likelihood: Likelihood, state: State, odds:
         odds *= tally.mass / target.normaliser if born > 0 else target.normaliser / tally.mass
     if target.sigma:
         log_odds -= target.sigma * math.log(growth)
-    if math.log(odds) + log_odds + backend.log_ratio(likelihood, state) > -exponential(state.stream):
+    accepted = math.log(odds) + log_odds + backend.log_ratio(likelihood, state) > -exponential(state.stream)
+    if accepted:
         make_changes(likelihood, state)
+    return accepted
 
 
 @inlined

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from bnpsim.models.mixture_hazard import backend
-from bnpsim.models.mixture_hazard.changes import ADD, REMOVE, make_changes, push, slot_for
+from bnpsim.models.mixture_hazard.changes import ADD, REMOVE, heaviest_between, make_changes, push, slot_for
 from bnpsim.models.mixture_hazard.comb_routes import (
     NO_TOOTH,
     Routes,
@@ -40,14 +40,9 @@ def _comes_before(routes: Routes, earlier: float, later: float) -> bool:
     return later - 1.5 * routes.period <= earlier < later - 0.5 * routes.period
 
 
-@callee
+@inlined
 def _heaviest_before(routes: Routes, state: State, location: float) -> int:
-    chosen, jump, slot = NO_TOOTH, 0.0, slot_for(state, location - 1.5 * routes.period)
-    while slot < state.tally[0].atoms and _comes_before(routes, state.atoms[slot].location, location):
-        if state.atoms[slot].jump > jump:
-            chosen, jump = slot, state.atoms[slot].jump
-        slot += 1
-    return chosen
+    return heaviest_between(state, location - 1.5 * routes.period, location - 0.5 * routes.period)
 
 
 @callee

@@ -11,9 +11,9 @@ from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.changes import ADD, REMOVE, make_changes, push, slot_for
 from bnpsim.models.mixture_hazard.regroup import draw_explaining_atom
 from bnpsim.models.mixture_hazard.state import OUTSIDE, State, Target, size_of
-from bnpsim.models.mixture_hazard.urn import log_uniform_rank, open_cluster, reassign, redraw_jump
+from bnpsim.models.mixture_hazard.urn import open_cluster, reassign, redraw_jump
 from bnpsim.numerics.jit import callee, inlined
-from bnpsim.numerics.streams import exponential
+from bnpsim.numerics.streams import exponential, log_uniform_rank
 
 _LAST_EVENTS = 30
 

@@ -8,12 +8,11 @@ Each function pushes its helpers' changes. It returns the Jacobian, in log J and
 product of the helpers' new jumps over their old. The state's scratch rows hold the old and the new driver.
 """
 
-import math
-
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.changes import ADD, KEEP, REMOVE, push, slot_for
 from bnpsim.models.mixture_hazard.state import Record, State, Target, size_of
+from bnpsim.numerics import gauss
 from bnpsim.numerics.jit import inlined
 from bnpsim.numerics.streams import below
 
@@ -83,8 +82,7 @@ def _two_points(
     for index in range(4):
         second += weights[index] * offsets[index] ** 2
         third += weights[index] * offsets[index] ** 3
-    centre = third / (2 * second)
-    radius = math.sqrt(centre**2 + second / total) if second > 0 else math.nan
+    centre, radius = gauss.two_points(second / total, third / total)
     return centre - radius, centre + radius, total * (radius + centre) / (2 * radius)
 
 

@@ -61,8 +61,8 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         terrain = self._terrain(data)
         sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
 
-        # About as many iterations as it usually takes, since part of a round that fails is wasted.
-        iterations = max(chains * draws, 2000 if terrain.events < 50 else 3000)
+        # Part of a round that fails is wasted.
+        iterations = max(chains * draws, sampler.usual_iterations)
         least_thinning = math.ceil(iterations / max(chains * draws, FEWEST_JUDGED))
 
         def run(length: int, thinning: int) -> MixtureHazardPosterior:
@@ -112,7 +112,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         return StepTerrain(self.kernel, self.measure, data)
 
     def _monitored_times(self, data: SurvivalData, more_quantiles: tuple[float, ...]) -> Floats:
-        times = data.time[data.event] if data.event.any() else data.time
+        times = np.sort(data.time[data.event] if data.event.any() else data.time)
         quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES + more_quantiles), data.time.max())
         return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)
 

@@ -45,7 +45,7 @@ class MixtureHazardPosterior(Posterior):
         """The draws of `mass`, if it was learned."""
         if not isinstance(self.model.measure.mass, GammaPrior):
             return {}
-        return {"mass": xr.DataArray(self.arrays["mass"].reshape(self.chains, self.draws), dims=("chain", "draw"))}
+        return {"mass": self._labelled("mass", self.arrays["mass"].reshape(self.chains, self.draws))}
 
     def with_verdict(self, convergence: Convergence, notes: tuple[str, ...]) -> Self:
         """A copy that keeps what judging the draws has worked out, since curves are usually asked for next."""

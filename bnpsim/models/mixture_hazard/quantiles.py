@@ -19,6 +19,14 @@ def mixture_quantiles(edges: Floats, *components: tuple[float, Floats]) -> Float
     return np.interp(np.linspace(0, cumulative[-1], _CELLS + 1), cumulative, edges)
 
 
+def blend(first: Floats, second: Floats, share: float) -> Floats:
+    """Quantiles of the mixture that has this share of the first distribution. The two span one range."""
+    points = np.union1d(first, second)
+    ranks = [np.interp(points, quantiles, np.linspace(0, 1, len(quantiles))) for quantiles in (first, second)]
+    wanted = np.linspace(0, 1, 2 * max(len(first), len(second)))
+    return np.unique(np.interp(wanted, share * ranks[0] + (1 - share) * ranks[1], points))
+
+
 @inlined
 def quantile_between(quantiles: Floats, rank: float) -> tuple[float, float]:
     """The location with this share of the distribution below it, and the density there."""

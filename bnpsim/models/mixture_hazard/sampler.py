@@ -17,6 +17,8 @@ from bnpsim.models.mixture_hazard.tuning import Tuner
 from bnpsim.numerics.streams import new_keys
 
 _WARM_UP_STAGES = (5, 10, 15, 30)
+# A start shares h(0) among several combs, which take this long to become one.
+_STAGES_TO_GATHER_A_COMB = (60, 90)
 # This much of a round that falls short becomes warm-up. The next round keeps the rest.
 _DISCARDED_SHARE = 0.25
 _POOL_ABOVE = 300
@@ -56,7 +58,7 @@ class Sampler:
 
     def _warm_up(self) -> None:
         stages: list[list[Trace]] = []
-        for iterations in _WARM_UP_STAGES:
+        for iterations in _WARM_UP_STAGES + _STAGES_TO_GATHER_A_COMB * bool(self._tuner.leaps):
             self._moves, self._effort = self._tuner(self._states, warming_up=True)
             stages.append(self._blank_traces(iterations))
             self._advance(stages[-1], 0, 1, "warming up")
@@ -82,11 +84,20 @@ class Sampler:
             seed_urn(self._target, likelihood, state, self._terrain.cells.edges, self._terrain.cells.base)
 
     @property
+    def usual_iterations(self) -> int:
+        """About as many as it takes to converge, over all chains."""
+        return 8000 if self._effort.comb_leaps else 2000 if self._terrain.events < 50 else 3000
+
+    @property
     def moves_per_iteration(self) -> int:
         """In units of a large atom's move, by their rough costs."""
         effort = self._effort
         sweeps = effort.tail_moves + effort.sweeps * int(self._states[0].tally["atoms"][0])
-        combs = effort.comb_moves + effort.comb_rounds * effort.large_moves // 10 + 20 * effort.comb_hops
+        combs = (
+            effort.comb_moves
+            + effort.comb_rounds * effort.large_moves // 10
+            + 20 * (effort.comb_hops + effort.comb_leaps)
+        )
         return effort.large_moves + sweeps + combs + effort.urn_moves
 
     def _blank_traces(self, draws: int) -> list[Trace]:

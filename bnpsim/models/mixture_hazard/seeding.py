@@ -11,9 +11,9 @@ from bnpsim.arrays import Floats
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, State, Target, size_of
-from bnpsim.models.mixture_hazard.urn import log_uniform_rank, open_cluster, reassign
+from bnpsim.models.mixture_hazard.urn import open_cluster, reassign
 from bnpsim.numerics.jit import callee, compiled
-from bnpsim.numerics.streams import exponential, uniform
+from bnpsim.numerics.streams import exponential, log_uniform_rank, uniform
 
 # Atoms that are expected to explain fewer events make clusters of one, which come quickly.
 _FEWEST_EXPECTED = 0.2

@@ -17,7 +17,7 @@ from bnpsim.models.mixture_hazard.state import Records
 from bnpsim.numerics.jit import compiled
 from bnpsim.numerics.streams import exponential, reopen
 
-_VALUES_PER_BLOCK = 4_000_000
+_VALUES_PER_BLOCK = 8_000_000
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
 
@@ -54,7 +54,7 @@ class SmoothPaths:
             raise InputError(f"time {times[-1]:g} is past this kernel's limit of {self._kernel.longest_horizon:g}")
         draws, cells, grid = self._draws, self._grid.with_points(len(self._plan)), self._grid
         mixed = np.empty((len(draws.keys), len(times)))
-        draw_block, time_block = _VALUES_PER_BLOCK // cells.points, max(1, _VALUES_PER_BLOCK // 8 // grid.points)
+        draw_block, time_block = _VALUES_PER_BLOCK // cells.points, max(1, _VALUES_PER_BLOCK // 16 // grid.points)
         # Only the stretch of the grid that holds atoms is tabulated.
         offsets = np.array([draws.locations.min(initial=grid.high), draws.locations.max(initial=grid.low)]) - grid.low
         low, high = (offsets / grid.spacing).astype(int) + np.array([-4, 5])

@@ -48,7 +48,7 @@ ATOM = np.dtype(
 TALLY = np.dtype(
     [("atoms", "i8"), ("changes", "i8"), ("clusters", "i8"), ("vacancies", "i8"), ("members", "i8"), ("mass", "f8")]
 )
-OUTSIDE = -1
+OUTSIDE = NO_ATOM = -1
 MOST_TEETH = 1000  # that one move changes in a comb
 
 

@@ -173,12 +173,17 @@ def events_reached(likelihood: StepLikelihood, state: State, atom: Record) -> tu
 
 
 @inlined
+def level_through(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
+    """The total weight of the atoms up to this one."""
+    return atom.level * leverage(likelihood, atom, origin)
+
+
+@inlined
 def level_of(likelihood: StepLikelihood, atoms: Records, ended: int, started: int, origin: float) -> float:
     """The total weight of the atoms ended, ..., started - 1."""
     if started == ended:
         return 0.0
-    latest = atoms[started - 1]
-    return latest.level * leverage(likelihood, latest, origin) - (atoms[ended - 1].level if ended else 0.0)
+    return level_through(likelihood, atoms[started - 1], origin) - (atoms[ended - 1].level if ended else 0.0)
 
 
 @inlined

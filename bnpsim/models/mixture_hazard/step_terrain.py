@@ -61,11 +61,12 @@ class StepTerrain(Terrain):
         # How far an atom is felt.
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self.event_times[:: max(1, self.events // 200)]
-        self.crowd = float(np.median(self._events_in(sample - self._span, sample + self._span))) if self.events else 0
+        self.crowd = float(np.median(self.events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
-        # A large sample's urn gets too few moves to shape the tail.
-        least = max(0.8 - 0.6 * measure.sigma, 0.5) if self.events <= 10_000 else 0.5 if self.comb_period else 0.1
+        least = max(0.8 - 0.6 * measure.sigma, 0.5)
+        if self.events > 10_000:  # Its urn gets too few moves to shape the tail.
+            least = 0.5 if self.comb_period else 0.1
         # With no combs, sweeps make large atoms cheap.
         factors *= 1 if self.comb_period else 0.6
         most = 0.5 + np.interp(self.crowd, (1500, 5000, 50_000, 500_000), factors) * self.crowd ** (1 / 3)
@@ -74,7 +75,7 @@ class StepTerrain(Terrain):
     def rate_at(self, locations: Floats) -> Floats:
         return self.measure.gamma_at(locations) + _exposure(self._likelihood, locations)
 
-    def _events_in(self, low: Floats, high: Floats) -> Ints:
+    def events_in(self, low: Floats, high: Floats) -> Ints:
         return np.searchsorted(self.event_times, high, "right") - np.searchsorted(self.event_times, low)
 
     def to_x(self, locations: Floats) -> Floats:
@@ -86,10 +87,8 @@ class StepTerrain(Terrain):
 
     def birth_quantiles(self) -> Floats:
         edges, widths = self.cells.edges, np.diff(self.cells.edges)
-        reached = self._events_in(edges[:-1] - self._window.lead, edges[:-1] + self._span) / self._span
-        near = np.minimum(
-            reached, self._events_in(edges[:-1] - self._span / 8, edges[1:] + self._span / 8) / self._span
-        )
+        reached = self.events_in(edges[:-1] - self._window.lead, edges[:-1] + self._span) / self._span
+        near = np.minimum(reached, self.events_in(edges[:-1] - self._span / 8, edges[1:] + self._span / 8) / self._span)
         # A step function needs steps in proportion to the cube root of the events' density.
         prior = self.prior_births()
         tail = prior * (self.cells.exposure < self.thin_exposure)
@@ -134,7 +133,7 @@ class StepTerrain(Terrain):
         """
         sigma, (edges, _, _, rate) = self.measure.sigma, self.cells
         starts, ends, floors = edges[:-1], edges[1:], strips_for(sigma).floors
-        before, after = self._events_in(starts - self._span, starts), self._events_in(ends, ends + self._span)
+        before, after = self.events_in(starts - self._span, starts), self.events_in(ends, ends + self._span)
         density = self.measure.mean_mass * rate**sigma
         variance = np.minimum(before, after) + density * np.minimum(starts, self._span) / 2
         dust_share = np.clip(4 * OMITTED_VARIANCE * variance * parts / (density * (ends - starts)), OMITTED_VARIANCE, 1)

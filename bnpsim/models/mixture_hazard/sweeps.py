@@ -19,7 +19,7 @@ from bnpsim.models.mixture_hazard.changes import require_room
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
 from bnpsim.models.mixture_hazard.quantiles import density_between, quantile_between, rank_between
 from bnpsim.models.mixture_hazard.state import Record, Records, State, Target, size_of
-from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, expect_look_up, leverage
+from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, expect_look_up, level_through, leverage
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, inlined
@@ -48,12 +48,6 @@ class Sweeps(NamedTuple):
 @inlined
 def _stay_posts(first: Record, last: Record, first_jump: float, last_jump: float, bar: float) -> bool:
     return min(first_jump * first.size_per_jump, last_jump * last.size_per_jump) > bar
-
-
-@inlined
-def _level(likelihood: StepLikelihood, atom: Record, origin: float) -> float:
-    """The total weight of the atoms up to this one."""
-    return atom.level * leverage(likelihood, atom, origin)
 
 
 @inlined
@@ -93,7 +87,9 @@ def _redraw_level(
     events = last.opens - first.opens
     if mirror:
         best = events / (first.rate / near - last.rate / far)
-        change = 2 * best - _level(likelihood, first, origin) - _level(likelihood, atoms[right - 1], origin)
+        change = (
+            2 * best - level_through(likelihood, first, origin) - level_through(likelihood, atoms[right - 1], origin)
+        )
     else:
         step = min(_LEVEL_STEP * last.level * far / math.sqrt(1 + events), (first.jump * near + last.jump * far) / 2)
         change = (2 * uniform(state.stream) - 1) * step
@@ -102,7 +98,7 @@ def _redraw_level(
         return
     log_odds = _log_prior_ratio(target, first, last, first_jump, last_jump)
     for slot in range(left, right):
-        level = _level(likelihood, atoms[slot], origin)
+        level = level_through(likelihood, atoms[slot], origin)
         log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
     if log_odds > -exponential(state.stream):
         first.jump, last.jump = first_jump, last_jump
@@ -146,7 +142,7 @@ def _try_driver(
     log_odds += _log_prior_ratio(target, first, last, first_jump, last_jump) + old.rate * old_jump - new.rate * new.jump
     level_at_new, position = 1.0, left
     for slot in range(left, right):
-        level, later = _level(likelihood, atoms[slot], origin), atoms[slot].location > new.location
+        level, later = level_through(likelihood, atoms[slot], origin), atoms[slot].location > new.location
         change = to_first - select(slot >= driver, old_weight, 0.0) + select(later, new_weight, 0.0)
         log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
         level_at_new, position = select(later, level_at_new, level + change), position + (not later)
@@ -171,7 +167,7 @@ def _shift_posts(
     atoms, posts, places, new = state.atoms, sweeps.posts, sweeps.places, state.scratch[0]
     for post in range(start, count - 1, 2):
         first, old, last = atoms[posts[post - 1]], atoms[posts[post]], atoms[posts[post + 1]]
-        share = old.jump * leverage(likelihood, old, old.location) / _level(likelihood, last, old.location)
+        share = old.jump * leverage(likelihood, old, old.location) / level_through(likelihood, last, old.location)
         caution = 1 + _SHIFT_CAUTION * (last.opens - first.opens) * share**2
         step = _SHIFT_STEP * (places[post + 1].rank - places[post - 1].rank) / caution
         _propose_place(likelihood, sweeps, post, places[post].rank + (2 * uniform(state.stream) - 1) * step)

@@ -10,10 +10,13 @@ from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.chain import Combs, Effort
 from bnpsim.models.mixture_hazard.comb_gibbs import TOOTH, Lattices
 from bnpsim.models.mixture_hazard.comb_hops import Hops
+from bnpsim.models.mixture_hazard.comb_leaps import Leaps
 from bnpsim.models.mixture_hazard.comb_routes import crowded_windows, plan_routes
 from bnpsim.models.mixture_hazard.comb_trades import Trades
 from bnpsim.models.mixture_hazard.junctions import EDGE
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
+from bnpsim.models.mixture_hazard.leap_plan import plan_leaps
+from bnpsim.models.mixture_hazard.quantiles import blend
 from bnpsim.models.mixture_hazard.state import ATOM, MOST_TEETH, Records, State, size_of
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.styles import TAIL_SHARES, Shares, largeness, smooth_style, step_style
@@ -32,9 +35,10 @@ _MOST_TEETH = 256
 # With more windows than this, of a few hundred events each, one comb is too stiff to move by small steps.
 _HOPS_ABOVE, _CROWDED = 4.5, 300
 _EVENTS_UNDER_PIN = 30
+_LEAPS_ABOVE = 20_000
 _SWEEPS, _TAIL_EVENTS = 6, 120
 
-Moves = tuple[Proposals, Combs | None, Hops | None, Sweeps | None]
+Moves = tuple[Proposals, Combs | None, Hops | None, Leaps | None, Sweeps | None]
 
 
 class Tuner:
@@ -42,11 +46,13 @@ class Tuner:
         self._terrain, self._step_kernel = terrain, isinstance(terrain, StepTerrain)
         events, sigma, combs = terrain.events, terrain.measure.sigma, bool(terrain.comb_period)
         self._room, self._swept = room, self._step_kernel and not combs
+        self.leaps = None
+        if isinstance(terrain, StepTerrain) and combs and events > _LEAPS_ABOVE and (plan := plan_leaps(terrain)):
+            chances = np.array([0, 0.15, *[0.7] * (plan.teeth - 2)])
+            self.leaps = Leaps(plan, chances, *np.empty((2, plan.teeth), ATOM))
         self.hops = None
-        if isinstance(terrain, StepTerrain) and crowded_windows(terrain, _CROWDED) > _HOPS_ABOVE:
+        if isinstance(terrain, StepTerrain) and not self.leaps and crowded_windows(terrain, _CROWDED) > _HOPS_ABOVE:
             self.hops = Hops(plan_routes(terrain), _EVENTS_UNDER_PIN, *np.empty((2, MOST_TEETH), ATOM))
-        # A wide window's comb moves only as the atoms around it give way, which takes many moves.
-        self._wide_comb = largeness(events) if combs and not self.hops else 0.0
         self._style = step_style(events, sigma, combs) if self._step_kernel else smooth_style(events)
         self._recipes = _interleave(self._style.shares)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
@@ -80,11 +86,14 @@ class Tuner:
         size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes * atoms["prominence"])
         # The lesser atoms hardly matter to h. But warm-up must bring enough of them, and a learned mass counts them.
         counting = warming_up or self._learns_mass
+        births = self._birth_quantiles
+        if terrain.comb_period and visits.draws:
+            births = blend(visits.quantiles_above(0.15 * size), births, 0.65)
         proposals = Proposals(
             recipes=self._recipes,
             pool=self._room,
             deaths_per_birth=style.deaths_per_birth,
-            birth_quantiles=self._birth_quantiles,
+            birth_quantiles=births,
             birth_power=style.birth_power / (1 + counting),
             largest_newborn=float(largest),
             full_attention=max(1.0, size * (1 + 1.5 * terrain.measure.sigma) * style.attention / (1 + 9 * counting)),
@@ -97,12 +106,13 @@ class Tuner:
         )
         combs = self._combs(jump, explained) if terrain.comb_period else None
         sweeps = self._sweeps(proposals, size, atoms, chains, visits) if self._swept else None
-        return proposals, combs, self.hops, sweeps
+        return proposals, combs, self.hops, self.leaps, sweeps
 
     def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int, visits: Visits) -> Sweeps:
         terrain = self._terrain
         assert isinstance(terrain, StepTerrain)
-        bars = np.maximum(1, size * np.geomspace(0.06, 0.52, 16))
+        lowest = 0.03 if self._learns_mass else 0.06 * (1 + terrain.measure.sigma)
+        bars = np.maximum(1, size * np.geomspace(lowest, 0.52, 16))
         last = int(_TAIL_EVENTS * (1 + 6 * terrain.measure.sigma))
         start = terrain.event_times[-last] if terrain.events >= last else 0.0
         # Posts can give out long before the events do, as under a constant hazard.
@@ -143,8 +153,7 @@ class Tuner:
         widths = period * np.minimum(1.5 * 1.35 ** np.arange(8) / self._comb_scale, 1)
         work = np.empty(_MOST_TEETH, TOOTH), np.empty((2, *shape), EDGE), np.empty(shape)
         trades = Trades(period, period / np.linspace(13, 50, 8), typical_jump)
-        full_attention = explained * (1 + 2 * self._wide_comb)
-        return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, full_attention, *work))
+        return Combs(trades, Lattices(period, widths, 0.5 * typical_jump, explained, *work))
 
     def _urn_moves(self, urn_size: float, large_moves: int, warming_up: bool) -> int:
         """The urn gets more passes the more of the hazard it holds.
@@ -160,18 +169,26 @@ class Tuner:
         if warming_up:
             passes = max(passes, 1 if self.seeded else 1 + self._highest_threshold / 8 * (1 + 6 * sigma * large))
         moves = int(passes * (3 + urn_size) + min(large_moves / min(10 + 40 * large, 25), 150)) if events else 0
-        return 2 * moves if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma) else moves
+        if 50 <= events < _URN_IS_SLOWEST_BELOW:
+            return 2 * moves
+        return int(1.4 * moves) if 50 <= events < _URN_IS_SLOWEST_BELOW * (1 + 4 * sigma) else moves
+
+    def _leaping(self, atoms: Records) -> bool:
+        """Whether the first comb is heavy. It is not under a hazard that starts near 0."""
+        first = atoms[atoms["location"] < self._terrain.comb_period / 2]
+        return bool(self.leaps and np.any(first["jump"] * first["exposure"] > 0.3 * (first["last"] - first["first"])))
 
     def _effort(self, atoms: Records, chains: int, sweeps: Sweeps | None, urn_size: float, warming_up: bool) -> Effort:
         events, combs, count = self._terrain.events, bool(self._terrain.comb_period), len(atoms) / chains
-        large_moves = int(self._style.moves_per_atom * 1.8**self._wide_comb * max(1 + count, events ** (1 / 3) / 2))
+        leaping = self._leaping(atoms)
+        large_moves = int(self._style.moves_per_atom * (1 + 0.3 * leaping) * max(1 + count, events ** (1 / 3) / 2))
         urn_moves = self._urn_moves(urn_size, large_moves, warming_up)
         regrouping_cost = 1 + events * min(1 + count, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
         if self.hops:
             # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
             regroup_chance = max(regroup_chance, 0.08)
-        crossings = min(1 + large_moves / 400, 8)
+        crossings = min(1 + large_moves / 400, 8 if self._step_kernel else 4)
         crossings *= 1 + 4 * self._terrain.measure.sigma * (1 - 0.8 * largeness(events))
         if sweeps:
             # Sweeps take over most of the work, unless there are few posts, as beside one giant.
@@ -180,11 +197,12 @@ class Tuner:
             large_moves, regroup_chance = int(large_moves * share), regroup_chance * (1 + share) / 2
         return Effort(
             large_moves=large_moves,
-            sweeps=_SWEEPS if sweeps else 0,
+            sweeps=round(_SWEEPS * (1 + 0.7 * self._terrain.measure.sigma)) if sweeps else 0,
             tail_moves=4 * sweeps.tail.pool if sweeps else 0,
             comb_moves=combs * large_moves // 13,
-            comb_rounds=combs * round(self._comb_scale / 2 * 2.2**self._wide_comb),
+            comb_rounds=combs * round(self._comb_scale / (3 if leaping else 2)),
             comb_hops=int(0.7 * count) if self.hops else 0,
+            comb_leaps=int(2 * count * leaping),
             crossings=int(crossings),
             urn_moves=urn_moves,
             regroup_chance=regroup_chance if regroup_chance > _RAREST_REGROUPING else 0.0,

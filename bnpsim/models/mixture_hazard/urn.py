@@ -11,6 +11,8 @@ from bnpsim.arrays import Keys
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, State, Target, size_of
+from bnpsim.numerics import elementary
+from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import below, gamma, uniform
 
@@ -23,24 +25,23 @@ _NEW_CLUSTER = -2
 
 
 @inlined
-def log_uniform_rank(stream: Keys, most: int) -> int:
-    """From 1 to `most`."""
-    return min(int((most + 1.0) ** uniform(stream)), most)
+def _octave(rank: int) -> int:
+    return (elementary.to_bits(float(rank)) >> 52) - 1023
 
 
 @inlined
 def _pick_event(stream: Keys, events: int) -> int:
-    choice = uniform(stream)
-    if choice > _FROM_START + _FROM_END:
-        return below(stream, events)
-    rank = log_uniform_rank(stream, events)
-    return rank - 1 if choice < _FROM_START else events - rank
+    """It may be out of range. From an end, each octave of ranks is as likely as any other."""
+    choice, start = uniform(stream), 1 << below(stream, _octave(events) + 1)
+    rank = start + below(stream, start)
+    from_an_end = select(choice < _FROM_START, rank - 1, events - rank)
+    return select(choice > _FROM_START + _FROM_END, below(stream, events), from_an_end)
 
 
 @inlined
 def _pick_chance(event: int, events: int) -> float:
-    ends = _FROM_START * math.log(1 + 1 / (event + 1)) + _FROM_END * math.log(1 + 1 / (events - event))
-    return (1 - _FROM_START - _FROM_END) / events + ends / math.log(events + 1)
+    ends = _FROM_START / (1 << _octave(event + 1)) + _FROM_END / (1 << _octave(events - event))
+    return (1 - _FROM_START - _FROM_END) / events + ends / (_octave(events) + 1)
 
 
 @inlined
@@ -107,6 +108,8 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
             continue
         position = others if joining else below(stream, tally.members)
         event = _pick_event(stream, target.events) if joining else state.members[position]
+        if not 0 <= event < target.events:
+            continue
         source = state.owner[event]
         if joining and source != OUTSIDE:
             continue

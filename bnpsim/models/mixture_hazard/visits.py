@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats
+from bnpsim.models.mixture_hazard.quantiles import blend
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.models.mixture_hazard.trace import Trace, atoms_of
 
@@ -29,9 +30,7 @@ class Visits(NamedTuple):
         places = np.sort(self.locations[self.sizes > size])
         fine = np.unique([0, *places[::_VISITS_PER_CELL], self.end])
         coarse = np.unique([0, *places[:: 1 + _ATOMS_SPREAD_OVER * self.draws], *places[-1:], self.end])
-        evenly = np.interp(fine, coarse, np.linspace(0, 1, len(coarse)))
-        ranks = (1 - _EVEN_SHARE) * np.linspace(0, 1, len(fine)) + _EVEN_SHARE * evenly
-        return np.unique(np.interp(np.linspace(0, 1, 2 * len(fine)), ranks, fine))
+        return blend(coarse, fine, _EVEN_SHARE)
 
 
 def visits_in(traces: Sequence[Trace], terrain: Terrain) -> Visits:

@@ -18,6 +18,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.neutral.pieces import Pieces, Stops
 from bnpsim.numerics import streams
+from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, compiled, inlined
 from bnpsim.numerics.search import count_below
 
@@ -220,9 +221,8 @@ def _read_tree(
             d, d_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
             for stop in range(np.uint64(lowest), np.uint64(unsettled)):
                 at = position[stop]
-                path[stop] = (
-                    path[stop] + a * (a_place <= at) + b * (b_place <= at) + c * (c_place <= at) + d * (d_place <= at)
-                )
+                value = path[stop] + select(a_place <= at, a, 0.0) + select(b_place <= at, b, 0.0)
+                path[stop] = value + select(c_place <= at, c, 0.0) + select(d_place <= at, d, 0.0)
             reached = reached + a + b + c + d
         for stop in range(first, end):
             path[stop] = min(path[stop], high)

@@ -29,11 +29,11 @@ def beta_jumps(keys: Keys, dying: Floats, surviving: Floats, counts: Ints, bound
     for first in range(0, len(keys), _DRAWS_AT_ONCE):
         # Draws go side by side, each with its own stream, so that the usual case runs on vector registers.
         size = min(_DRAWS_AT_ONCE, len(keys) - first)
-        states, totals, one, done = np.empty(size, np.uint64), np.zeros(size), np.zeros(size), 0
+        states, totals, work, done = np.empty(size, np.uint64), np.zeros(size), np.zeros((2, size)), 0
         for draw in range(size):
             streams.reopen(states[draw:], keys[first + draw], _BRANCH)
         for stop in range(len(counts)):
-            _add_beta_jumps(states, surviving[done : counts[stop]], dying[done : counts[stop]], bounded, totals, one)
+            _add_beta_jumps(states, surviving[done : counts[stop]], dying[done : counts[stop]], bounded, totals, work)
             for draw in range(size):
                 paths[first + draw, stop] = totals[draw]
             done = counts[stop]
@@ -41,7 +41,7 @@ def beta_jumps(keys: Keys, dying: Floats, surviving: Floats, counts: Ints, bound
 
 
 @callee
-def _draw_beta_jump(states: Keys, surviving: float, dying: float, jumps: Floats) -> None:
+def _draw_beta_jump(states: Keys, surviving: float, dying: float, jumps: Floats, work: Floats) -> None:
     """Add one jump to each of `jumps`."""
     if dying > _FEW_TIES or dying % 1 or surviving == 0:
         for draw in range(len(states)):
@@ -49,13 +49,16 @@ def _draw_beta_jump(states: Keys, surviving: float, dying: float, jumps: Floats)
         return
     # Beta(b, d) is the product of Beta(b + j, 1) over j < d.
     for death in range(int(dying)):
-        add_exponentials(states, 1 / (surviving + death), jumps)
+        add_exponentials(states, 1 / (surviving + death), jumps, work)
 
 
 @callee
-def _add_beta_jumps(states: Keys, surviving: Floats, dying: Floats, bounded: bool, totals: Floats, one: Floats) -> None:
+def _add_beta_jumps(
+    states: Keys, surviving: Floats, dying: Floats, bounded: bool, totals: Floats, work: Floats
+) -> None:
+    one = work[0]
     for index in range(len(dying)):
-        _draw_beta_jump(states, surviving[index], dying[index], one if bounded else totals)
+        _draw_beta_jump(states, surviving[index], dying[index], one if bounded else totals, work[1])
         for draw in range(len(states) if bounded else 0):
             totals[draw], one[draw] = totals[draw] + size_of(one[draw], True), 0.0
 

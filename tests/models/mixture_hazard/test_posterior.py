@@ -15,7 +15,7 @@ from scipy import special
 
 import bnpsim as bs
 from bnpsim import specs
-from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, tuning
+from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, leap_plan, tuning
 from bnpsim.models.mixture_hazard.sampler import Sampler
 
 CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
@@ -178,6 +178,18 @@ def test_hops_keep_the_posterior(mass, censored, monkeypatch):
     time = [0.1, 0.21, 0.3, 0.5, 0.5, 0.62, 0.8, 0.93, 1.1, 1.25]
     crowded = bs.SurvivalData([*time, *[1.6] * censored], [*[1] * 10, *[0] * censored])
     model = bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.2, 1.3, mass))
+    assert_exact(model, crowded, at=[0.05, 0.4, 0.7, 1.0])
+
+
+def test_leaps_keep_the_posterior(monkeypatch):
+    usual, mostly_leaps = tuning.Tuner._effort, {"large_moves": 8, "comb_moves": 0, "comb_rounds": 0, "comb_leaps": 200}
+    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_leaps))
+    monkeypatch.setattr(tuning, "_LEAPS_ABOVE", 0)
+    monkeypatch.setattr(leap_plan, "_STIFF", 0.1)
+    time = [0.05, 0.1, 0.35, 0.5, 0.5, 0.62, 0.8, 0.93, 1.1, 1.15]
+    crowded = bs.SurvivalData([*time, *[1.6] * 30], [*[1] * 10, *[0] * 30])
+    model = bs.MixtureHazard(bs.kernels.Rectangular(0.3), bs.GeneralizedGamma(0.2, 1.3, 2.5))
+    assert leap_plan.plan_leaps(model._terrain(crowded)).teeth == 3
     assert_exact(model, crowded, at=[0.05, 0.4, 0.7, 1.0])
 
 

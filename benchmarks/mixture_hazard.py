@@ -75,11 +75,9 @@ def against_the_urn(quick: bool) -> Iterator[Comparison]:
 
 
 def growth(quick: bool) -> Iterator[Comparison]:
-    """The rectangular kernel takes many minutes on a million rows, so that is run once."""
     for scenario in STANDARD:
         for n in (10_000,) if quick else (100_000, 1_000_000):
-            repeats = 1 if n > 100_000 and isinstance(scenario.kernel, bs.kernels.Rectangular) else 3
-            speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), repeats)
+            speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), 3)
             yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", *speeds, 1 / 4)
 
 

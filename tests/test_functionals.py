@@ -103,6 +103,12 @@ def test_a_quantile_far_past_the_data_is_infinite():
     assert posterior.median()[0].values.tolist() == [pytest.approx(20 * np.log(2)), np.inf]
 
 
+@pytest.mark.parametrize(("level", "limits"), [(0.95, [25, 975]), (0.9, [50, 950]), (0.999, [1, np.inf])])
+def test_interval_limits_are_order_statistics_whatever_the_rounding_of_the_level(level, limits):
+    draws = np.random.default_rng(1).permutation([*range(1, 1000), np.inf])
+    assert functionals.equal_tails(draws, level).tolist() == limits
+
+
 def test_a_simultaneous_band_holds_whole_curves():
     rng = np.random.default_rng(4)
     values, fresh = rng.standard_normal((2, 1, 20_000, 5))

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import bnpsim as bs
 from bnpsim.experiments.consistency.competitors import estimate_curve
 from bnpsim.experiments.consistency.replicate import measure_posterior
+from bnpsim.experiments.consistency.summary import slopes
 from bnpsim.experiments.consistency.targets import targets_for
 from bnpsim.experiments.contract import Streams
 from bnpsim.experiments.samples import simulate, survival_data
@@ -168,3 +170,16 @@ def test_bad_settings_are_refused(tmp_path, settings, reason):
     study = {"name": "bad", "seed": 1, **parts, "experiments": {"e": consistency(**settings)}}
     with pytest.raises(bs.InputError, match=f"experiments.e.*{reason}"):
         plan_file(write_study(tmp_path, study))
+
+
+def test_a_distance_that_is_never_finite_keeps_its_row_of_slopes():
+    keys = {"truth": "t", "model": "m", "censoring": 0.0, "scheme": "none", "status": "ok"}
+    rows = pd.DataFrame(
+        keys | {"n": n, "replicate": replicate, "metric": metric, "value": value}
+        for n in (10, 100, 1000)
+        for replicate in range(3)
+        for metric, value in {"l1": n**-0.4 if replicate or n < 1000 else np.inf, "kullback_leibler": np.inf}.items()
+    )
+    table = slopes(rows).set_index("metric")
+    assert table["completed"].to_dict() == {"kullback_leibler": 0, "l1": 2}
+    assert table.loc["l1", "estimate"] == pytest.approx(-0.4)

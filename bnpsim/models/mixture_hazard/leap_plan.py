@@ -28,7 +28,7 @@ _MOST_TEETH = 6
 # Two teeth must leap together if the events where they can meet, times s^2, pass this.
 _STIFF = 60
 _LARGEST_SHARE = 0.97
-_ESTIMATES = 20_000
+_ESTIMATES = 20_000  # of h, which is interpolated between them
 
 
 class LeapPlan(NamedTuple):

@@ -23,6 +23,7 @@ _STAGES_TO_GATHER_A_COMB = (60, 90)
 _DISCARDED_SHARE = 0.25
 _POOL_ABOVE = 300
 _STIFF_ABOVE = 10_000
+_MOST_ROOM_AHEAD = 2_000_000  # atoms in a trace; a vast urn is pooled, and needs far less than its size suggests
 _MOVES_BETWEEN_REPORTS = 3_000_000
 
 
@@ -102,7 +103,8 @@ class Sampler:
 
     def _blank_traces(self, draws: int) -> list[Trace]:
         most = max(int(state.tally["atoms"][0] + state.tally["clusters"][0]) for state in self._states)
-        return [begin_trace(draws, self._pooling_floors, int(1.2 * most * draws)) for _ in self._states]
+        room = min(int(1.2 * most * draws), _MOST_ROOM_AHEAD)
+        return [begin_trace(draws, self._pooling_floors, room) for _ in self._states]
 
     def _advance(self, traces: list[Trace], done: int, thinning: int, task: str) -> None:
         """Fill the traces, which have `done` draws already."""

@@ -35,7 +35,8 @@ _MOST_TEETH = 256
 # With more windows than this, of a few hundred events each, one comb is too stiff to move by small steps.
 _HOPS_ABOVE, _CROWDED = 4.5, 300
 _EVENTS_UNDER_PIN = 30
-_LEAPS_ABOVE = 20_000
+_LEAPS_ABOVE = 20_000  # events
+_HOPS_BESIDE_LEAPS_ABOVE = 7  # windows; leaps reach only the first few
 _SWEEPS, _TAIL_EVENTS = 6, 120
 
 Moves = tuple[Proposals, Combs | None, Hops | None, Leaps | None, Sweeps | None]
@@ -50,8 +51,8 @@ class Tuner:
         if isinstance(terrain, StepTerrain) and combs and events > _LEAPS_ABOVE and (plan := plan_leaps(terrain)):
             chances = np.array([0, 0.15, *[0.7] * (plan.teeth - 2)])
             self.leaps = Leaps(plan, chances, *np.empty((2, plan.teeth), ATOM))
-        self.hops = None
-        if isinstance(terrain, StepTerrain) and not self.leaps and crowded_windows(terrain, _CROWDED) > _HOPS_ABOVE:
+        self.hops, hops_above = None, _HOPS_BESIDE_LEAPS_ABOVE if self.leaps else _HOPS_ABOVE
+        if isinstance(terrain, StepTerrain) and crowded_windows(terrain, _CROWDED) > hops_above:
             self.hops = Hops(plan_routes(terrain), _EVENTS_UNDER_PIN, *np.empty((2, MOST_TEETH), ATOM))
         self._style = step_style(events, sigma, combs) if self._step_kernel else smooth_style(events)
         self._recipes = _interleave(self._style.shares)
@@ -131,8 +132,8 @@ class Tuner:
             halving_size=10.0,
             root_steps=np.geomspace(1.4, 0.7, 8),
         )
-        posts, places = np.empty(self._room, np.int64), np.empty(self._room, PLACE)
-        return Sweeps(bars, visits.quantiles_above(bars[len(bars) // 2]), posts, places, np.empty_like(places), tail)
+        slots, places = np.empty(self._room, np.int64), np.empty(self._room, PLACE)
+        return Sweeps(bars, visits.quantiles_above(bars[len(bars) // 2]), slots, places, np.empty_like(places), tail)
 
     def _lone_exposure(self, atoms: float) -> float:
         """Under a step kernel a lone move changes every later step. Among many atoms, only the tail needs it."""
@@ -181,7 +182,10 @@ class Tuner:
     def _effort(self, atoms: Records, chains: int, sweeps: Sweeps | None, urn_size: float, warming_up: bool) -> Effort:
         events, combs, count = self._terrain.events, bool(self._terrain.comb_period), len(atoms) / chains
         leaping = self._leaping(atoms)
-        large_moves = int(self._style.moves_per_atom * (1 + 0.3 * leaping) * max(1 + count, events ** (1 / 3) / 2))
+        # Combs that neither hop nor leap move only as the atoms around them give way, which takes many moves.
+        creeping = combs and events > _LEAPS_ABOVE and not (leaping or self.hops)
+        more_moves, more_rounds = (1.3, 0.67) if leaping else (1.8, 2.2) if creeping else (1, 1)
+        large_moves = int(self._style.moves_per_atom * more_moves * max(1 + count, events ** (1 / 3) / 2))
         urn_moves = self._urn_moves(urn_size, large_moves, warming_up)
         regrouping_cost = 1 + events * min(1 + count, 30) / (30 if self._step_kernel else 5)
         regroup_chance = min(1.0, _REGROUPING_SHARE * (large_moves + urn_moves) / regrouping_cost)
@@ -200,7 +204,7 @@ class Tuner:
             sweeps=round(_SWEEPS * (1 + 0.7 * self._terrain.measure.sigma)) if sweeps else 0,
             tail_moves=4 * sweeps.tail.pool if sweeps else 0,
             comb_moves=combs * large_moves // 13,
-            comb_rounds=combs * round(self._comb_scale / (3 if leaping else 2)),
+            comb_rounds=combs * round(self._comb_scale / 2 * more_rounds),
             comb_hops=int(0.7 * count) if self.hops else 0,
             comb_leaps=int(2 * count * leaping),
             crossings=int(crossings),

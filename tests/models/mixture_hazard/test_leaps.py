@@ -88,6 +88,13 @@ def test_the_teeth_that_leap_are_those_that_the_events_hold_together(tau, teeth)
     assert (plan and plan.teeth) == teeth
 
 
+@pytest.mark.parametrize(("shape", "tau", "hops"), [(2.0, 0.05, True), (1.0, 0.5, False)])
+def test_leaps_take_over_from_hops_only_where_they_reach_every_crowded_window(shape, tau, hops):
+    time = np.random.default_rng(5).weibull(shape, 100_000)
+    tuner = tuning.Tuner(rectangular(tau)._terrain(bs.SurvivalData(time.clip(max=5), time < 5)), room=10)
+    assert (bool(tuner.leaps), bool(tuner.hops)) == (True, hops)
+
+
 def test_leaps_carry_a_heavy_comb_between_its_phases():
     """Without them, each chain crosses between the early and the late phases a few times at most."""
     rng = np.random.default_rng(11)

@@ -15,6 +15,8 @@ from bnpsim.study.results import read_table
 FALSE_ALARM = 0.001
 # A spot check lists these beside its settings, but they vary from run to run.
 _OUTCOMES = ("draws", "skewness")
+# These describe the chains, not the posterior, and they jump when a fit needs a second round.
+_DIAGNOSTICS = ("effective_draws", "ks_noise_floor")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ def compare_runs(folder: Path, reference: Path) -> Comparison:
             differences.append(f"{path.name}: the columns are {', '.join(new)}, not {', '.join(old)}")
         elif "verdict" in old:
             differences += _changed_verdicts(old, new)
-        elif "estimate" in old and "mcse" in old:
-            pairs[path.name] = _pair(old, new)
+        elif {"metric", "estimate", "mcse"} <= set(old):
+            pairs[path.name] = _pair(old[~old["metric"].isin(_DIAGNOSTICS)], new)
     compared, unjudged = sum(map(len, pairs.values())), 0
     for name, pair in pairs.items():
         chance = _chance(pair)

@@ -75,3 +75,13 @@ def test_a_spot_checks_own_sample_size_does_not_hide_its_row(tmp_path):
     keep_reference(fake_run(tmp_path / "old", 0, with_draws(17_000)), tmp_path / "reference", [])
     found = compare_runs(fake_run(tmp_path / "new", 1, with_draws(18_000)), tmp_path / "reference")
     assert (found.compared, found.differences) == (500, [])
+
+
+@pytest.mark.parametrize(("metric", "differs"), [("effective_draws", False), ("variance", True)])
+def test_the_length_that_a_chain_needed_is_no_difference(metric, differs, tmp_path):
+    def at(value):
+        return lambda table: table.assign(metric=metric, estimate=value, mcse=50.0)
+
+    keep_reference(fake_run(tmp_path / "old", 0, at(1800.0)), tmp_path / "reference", [])
+    found = compare_runs(fake_run(tmp_path / "new", 1, at(700.0)), tmp_path / "reference")
+    assert bool(found.differences) == differs

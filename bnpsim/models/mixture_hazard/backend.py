@@ -52,6 +52,10 @@ atoms_reaching = _by_likelihood("atoms_reaching")
 events_reached = _by_likelihood("events_reached")
 # (event, atom) -> k(Y, x).
 kernel_at = _by_likelihood("kernel_at")
+# (state, cluster) -> an event that it might explain. It may be out of range.
+pick_member = _by_likelihood("pick_member")
+# (state, event, cluster) -> the chance of that pick.
+member_chance = _by_likelihood("member_chance")
 # (stream, event) -> a location for a new cluster, from a density q.
 draw_location = _by_likelihood("draw_location")
 # (event, atom) -> k(Y, x) / q(x).

@@ -9,7 +9,7 @@ from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.comb_gibbs import Lattices, redraw_combs
 from bnpsim.models.mixture_hazard.comb_hops import Hops, hop_comb
-from bnpsim.models.mixture_hazard.comb_leaps import Leaps, leap_comb
+from bnpsim.models.mixture_hazard.comb_leaps import Leaps, fill_pool, leap_comb
 from bnpsim.models.mixture_hazard.comb_trades import Trades, trade_between_combs
 from bnpsim.models.mixture_hazard.crossing import cross_threshold
 from bnpsim.models.mixture_hazard.large_atoms import Proposals, move_large_atoms
@@ -22,6 +22,7 @@ from bnpsim.models.mixture_hazard.regroup import (
 from bnpsim.models.mixture_hazard.state import State, Target
 from bnpsim.models.mixture_hazard.sweeps import Sweeps, sweep_atoms
 from bnpsim.models.mixture_hazard.trace import Trace, record
+from bnpsim.models.mixture_hazard.upper_tier import UpperTier, move_upper_tier
 from bnpsim.models.mixture_hazard.urn import move_urn
 from bnpsim.numerics.jit import compiled
 from bnpsim.numerics.streams import gamma, uniform
@@ -32,19 +33,31 @@ class Combs(NamedTuple):
     lattices: Lattices
 
 
+class Moves(NamedTuple):
+    """The settings of each kind of move, in the order that `run_chain` takes them."""
+
+    proposals: Proposals
+    tier: UpperTier | None
+    combs: Combs | None
+    hops: Hops | None
+    leaps: Leaps | None
+    sweeps: Sweeps | None
+
+
 class Effort(NamedTuple):
     """The work in one iteration. It never depends on the state, which would change the target."""
 
     large_moves: int
-    sweeps: int
-    tail_moves: int
-    comb_moves: int
-    comb_rounds: int
-    comb_hops: int
-    comb_leaps: int
     crossings: int
     urn_moves: int
     regroup_chance: float
+    upper_moves: int = 0
+    sweeps: int = 0
+    tail_moves: int = 0
+    comb_moves: int = 0
+    comb_rounds: int = 0
+    comb_hops: int = 0
+    comb_leaps: int = 0
 
 
 @compiled
@@ -66,6 +79,7 @@ def run_chain(
     target: Target,
     likelihood: Any,  # a Likelihood, and a StepLikelihood if there are combs
     proposals: Proposals,
+    tier: UpperTier | None,
     combs: Combs | None,
     hops: Hops | None,
     leaps: Leaps | None,
@@ -82,10 +96,14 @@ def run_chain(
     Only a window that closes has `combs`, so other kernels never wait for those moves to compile.
     """
     tally = state.tally[0]
+    if leaps is not None and effort.comb_leaps:
+        fill_pool(leaps, state.stream)
     for draw in range(first, last):
         for _ in range(thinning):
             backend.refresh(likelihood, state)
             move_large_atoms(target, likelihood, proposals, state, effort.large_moves)
+            if tier is not None and effort.upper_moves:
+                move_upper_tier(likelihood, tier, state, effort.upper_moves)
             if sweeps is not None:
                 sweep_atoms(target, likelihood, sweeps, state, effort.sweeps)
                 move_large_atoms(target, likelihood, sweeps.tail, state, effort.tail_moves)
@@ -94,7 +112,7 @@ def run_chain(
                 redraw_combs(target, likelihood, combs.lattices, state, effort.comb_rounds)
             if hops is not None:
                 hop_comb(target, likelihood, hops, state, effort.comb_hops)
-            if leaps is not None:
+            if leaps is not None and effort.comb_leaps:
                 leap_comb(target, likelihood, leaps, state, effort.comb_leaps)
             cross_threshold(target, likelihood, state, effort.crossings)
             move_urn(target, likelihood, state, effort.urn_moves)

@@ -13,12 +13,12 @@ from bnpsim.arrays import Floats, Keys
 from bnpsim.models.mixture_hazard.comb_routes import (
     NO_TOOTH,
     Routes,
+    cell_of,
     draw_cell_before,
     location_in,
     log_chance_before,
     tabulate_routes,
 )
-from bnpsim.models.mixture_hazard.state import Records
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.numerics.jit import callee
 from bnpsim.numerics.search import count_below
@@ -36,6 +36,7 @@ class LeapPlan(NamedTuple):
     teeth: int
     first_cell: int  # that the last tooth can be in
     totals: Floats  # of its weights, from that cell on
+    at_risk: Floats  # roughly, where each tooth opens, or where the first one closes
 
 
 def plan_leaps(terrain: StepTerrain) -> LeapPlan | None:
@@ -66,17 +67,16 @@ def plan_leaps(terrain: StepTerrain) -> LeapPlan | None:
     )
     first_cell = int(np.searchsorted(routes.bounds, start))
     log_weights = routes.log_weights[first_cell:]
-    return LeapPlan(routes, teeth, first_cell, np.cumsum(np.exp(log_weights - log_weights.max())))
+    at_risk = terrain.rate_at((np.arange(teeth).clip(1) + 0.25) * period) / period
+    return LeapPlan(routes, teeth, first_cell, np.cumsum(np.exp(log_weights - log_weights.max())), at_risk)
 
 
 @callee
-def draw_teeth(plan: LeapPlan, stream: Keys, teeth: Records, last: float, shortest: float) -> bool:
-    """Set each one's location, and its cell as `count`. False if the last moves too little, or the first is missing."""
+def draw_teeth(plan: LeapPlan, stream: Keys, locations: Floats) -> bool:
+    """False if the comb that is drawn begins too late to have them all."""
     cell = plan.first_cell + count_below(plan.totals, 0, len(plan.totals) - 1, uniform(stream) * plan.totals[-1])
-    for index in range(len(teeth) - 1, -1, -1):
-        teeth[index].location, teeth[index].count = location_in(plan.routes, stream, cell), cell
-        if abs(teeth[len(teeth) - 1].location - last) < shortest:
-            return False
+    for index in range(len(locations) - 1, -1, -1):
+        locations[index] = location_in(plan.routes, stream, cell)
         cell = draw_cell_before(plan.routes, stream, cell) if index else cell
         if cell == NO_TOOTH:
             return False
@@ -84,14 +84,13 @@ def draw_teeth(plan: LeapPlan, stream: Keys, teeth: Records, last: float, shorte
 
 
 @callee
-def log_density(plan: LeapPlan, teeth: Records) -> float:
-    """Of drawing these locations, up to a constant."""
-    routes, last = plan.routes, teeth[len(teeth) - 1]
-    if not routes.bounds[plan.first_cell] < last.location < routes.bounds[-1]:
+def log_density(plan: LeapPlan, locations: Floats) -> float:
+    """Of drawing these, up to a constant."""
+    routes, total, cell = plan.routes, 0.0, NO_TOOTH
+    if not routes.bounds[plan.first_cell] < locations[-1] < routes.bounds[-1]:
         return -np.inf
-    total = routes.log_weights[last.count]
-    for index in range(len(teeth)):
-        cell = teeth[index].count
-        total += log_chance_before(routes, teeth[index - 1].count, cell) if index else 0.0
+    for index in range(len(locations)):
+        earlier, cell = cell, cell_of(routes, locations[index])
+        total += log_chance_before(routes, earlier, cell) if index else 0.0
         total -= np.log(routes.bounds[cell + 1] - routes.bounds[cell])
-    return total
+    return total + routes.log_weights[cell]

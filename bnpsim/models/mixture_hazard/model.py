@@ -112,6 +112,7 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         return StepTerrain(self.kernel, self.measure, data)
 
     def _monitored_times(self, data: SurvivalData, more_quantiles: tuple[float, ...]) -> Floats:
+        # A quantile of sorted values is quicker to find.
         times = np.sort(data.time[data.event] if data.event.any() else data.time)
         quantiles = np.append(np.quantile(times, _MONITORED_QUANTILES + more_quantiles), data.time.max())
         return np.unique(quantiles[quantiles > 0]) if quantiles.any() else np.ones(1)

@@ -9,6 +9,7 @@ from bnpsim.mcmc import Progress
 from bnpsim.measures import GammaPrior
 from bnpsim.models.mixture_hazard.chain import run_chain, start_chain, start_on_comb
 from bnpsim.models.mixture_hazard.comb_routes import Routes, dispersed_routes
+from bnpsim.models.mixture_hazard.effort import cost_of, is_seeded, usual_iterations
 from bnpsim.models.mixture_hazard.seeding import seed_urn
 from bnpsim.models.mixture_hazard.state import Target, empty_state
 from bnpsim.models.mixture_hazard.terrain import Terrain
@@ -39,7 +40,7 @@ class Sampler:
         self._target = Target(
             sigma, terrain.threshold, terrain.events, math.gamma(1 - sigma), *terrain.gamma_table(), *mass_law
         )
-        self._tuner = Tuner(terrain, self._room)
+        self._tuner = Tuner(terrain, self._target, self._room)
         self.has_stiff_comb = bool(self._tuner.hops or (terrain.comb_period and terrain.events > _STIFF_ABOVE))
         self._pooling_floors = terrain.pooling_floors() if self._tuner.expected_urn > _POOL_ABOVE else np.empty(0)
         self._start()
@@ -58,14 +59,15 @@ class Sampler:
             self._start()
 
     def _warm_up(self) -> None:
-        stages: list[list[Trace]] = []
-        for iterations in _WARM_UP_STAGES + _STAGES_TO_GATHER_A_COMB * bool(self._tuner.leaps):
+        earlier: list[Trace] = []
+        latest: list[Trace] = []
+        for stage, iterations in enumerate(_WARM_UP_STAGES + _STAGES_TO_GATHER_A_COMB * bool(self._tuner.leaps)):
             self._moves, self._effort = self._tuner(self._states, warming_up=True)
-            stages.append(self._blank_traces(iterations))
-            self._advance(stages[-1], 0, 1, "warming up")
-            if len(stages) == 1 and self._tuner.seeded:
+            earlier, latest = latest, self._blank_traces(iterations)
+            self._advance(latest, 0, 1, "warming up")
+            if stage == 0 and is_seeded(self._terrain):
                 self._seed_urns()
-        self._moves, self._effort = self._tuner(self._states, warming_up=False, traces=stages[-2] + stages[-1])
+        self._moves, self._effort = self._tuner(self._states, warming_up=False, traces=earlier + latest)
 
     def _start_in_runs(self) -> None:
         """Chains begin with anything from one atom to several times the number that the data call for."""
@@ -86,20 +88,11 @@ class Sampler:
 
     @property
     def usual_iterations(self) -> int:
-        """About as many as it takes to converge, over all chains."""
-        return 8000 if self._effort.comb_leaps else 2000 if self._terrain.events < 50 else 3000
+        return usual_iterations(self._terrain, self._moves, self._effort)
 
     @property
     def moves_per_iteration(self) -> int:
-        """In units of a large atom's move, by their rough costs."""
-        effort = self._effort
-        sweeps = effort.tail_moves + effort.sweeps * int(self._states[0].tally["atoms"][0])
-        combs = (
-            effort.comb_moves
-            + effort.comb_rounds * effort.large_moves // 10
-            + 20 * (effort.comb_hops + effort.comb_leaps)
-        )
-        return effort.large_moves + sweeps + combs + effort.urn_moves
+        return cost_of(self._effort, int(self._states[0].tally["atoms"][0]))
 
     def _blank_traces(self, draws: int) -> list[Trace]:
         most = max(int(state.tally["atoms"][0] + state.tally["clusters"][0]) for state in self._states)

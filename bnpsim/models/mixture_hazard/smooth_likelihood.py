@@ -11,6 +11,7 @@ import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.compression import interpolation_row
+from bnpsim.models.mixture_hazard.picks import pick_chance, pick_event
 from bnpsim.models.mixture_hazard.quantiles import density_between, draw_between, quantile_between, rank_between
 from bnpsim.models.mixture_hazard.state import Record, State
 from bnpsim.numerics import elementary
@@ -117,7 +118,7 @@ def _propose(likelihood: SmoothLikelihood, atoms: np.ndarray, count: int) -> flo
 @inlined
 def log_ratio(likelihood: SmoothLikelihood, state: State) -> float:
     tally = state.tally[0]
-    leaves_no_atom = tally.atoms == tally.changes == 1 and state.changes[0].count < 0
+    leaves_no_atom = tally.atoms + tally.aside == tally.changes == 1 and state.changes[0].count < 0
     if leaves_no_atom and tally.members < len(state.owner):
         return -np.inf
     return _propose(likelihood, state.changes, tally.changes)
@@ -164,6 +165,16 @@ def kernel_at(likelihood: SmoothLikelihood, event: int, atom: Record) -> float:
     for node in range(interpolation_row(likelihood.position[event], likelihood.row)):
         total += likelihood.row[node] * _kernel_at_node(likelihood.kernel, first, by, first_node + node)
     return max(total, 0.0)
+
+
+@inlined
+def pick_member(likelihood: SmoothLikelihood, state: State, cluster: Record) -> int:
+    return pick_event(state.stream, len(state.owner))
+
+
+@inlined
+def member_chance(likelihood: SmoothLikelihood, state: State, event: int, cluster: Record) -> float:
+    return pick_chance(event, len(state.owner))
 
 
 @inlined

@@ -45,9 +45,8 @@ ATOM = np.dtype(
         ("slot", "i4"),  # in a change, the position among the large atoms; for a cluster, its cell or -1
     ]
 )
-TALLY = np.dtype(
-    [("atoms", "i8"), ("changes", "i8"), ("clusters", "i8"), ("vacancies", "i8"), ("members", "i8"), ("mass", "f8")]
-)
+_COUNTS = ("atoms", "aside", "changes", "clusters", "vacancies", "members")
+TALLY = np.dtype([*((name, "i8") for name in _COUNTS), ("mass", "f8")])
 OUTSIDE = NO_ATOM = -1
 MOST_TEETH = 1000  # that one move changes in a comb
 

@@ -187,7 +187,7 @@ def level_of(likelihood: StepLikelihood, atoms: Records, ended: int, started: in
 
 
 @inlined
-def _log_of_ratio(level: float, difference: float) -> float:
+def log_of_ratio(level: float, difference: float) -> float:
     """log(1 + difference / level). Most changes are small enough for a series that is exact to rounding."""
     ratio = difference / (2 * level + difference)
     square = ratio * ratio
@@ -240,7 +240,7 @@ def log_ratio(likelihood: StepLikelihood, state: State) -> float:
             # Counting the cover finds a hazard of exactly 0, which adding and subtracting would miss.
             if started - ended + extra_cover == 0:
                 return -np.inf
-            total += (step_end - edge) * _log_of_ratio(level, difference)
+            total += (step_end - edge) * log_of_ratio(level, difference)
         edge = step_end
     return total
 
@@ -299,6 +299,29 @@ def kernel_at(likelihood: StepLikelihood, event: int, atom: Record) -> float:
     if not atom.first <= event < atom.last:
         return 0.0
     return likelihood.height * _growth(likelihood, atom.location - likelihood.event_times[event])
+
+
+@inlined
+def _fading(likelihood: StepLikelihood, cluster: Record) -> float:
+    """About how much the kernel decays from one of the cluster's first events to the next."""
+    if likelihood.decay == 0:
+        return 0.0
+    events = min(cluster.last - cluster.first, 16)
+    return likelihood.decay * (likelihood.event_times[cluster.first + events - 1] - cluster.location) / events
+
+
+@inlined
+def pick_member(likelihood: StepLikelihood, state: State, cluster: Record) -> int:
+    """Among those that it covers. The j-th has a chance in proportion to 1 / ((1 + a j) (1 + a j + a))."""
+    share, covered = uniform(state.stream), cluster.last - cluster.first
+    return cluster.first + int(share * covered / (1 + _fading(likelihood, cluster) * covered * (1 - share)))
+
+
+@inlined
+def member_chance(likelihood: StepLikelihood, state: State, event: int, cluster: Record) -> float:
+    fading, covered = _fading(likelihood, cluster), cluster.last - cluster.first
+    faded = 1 + fading * (event - cluster.first)
+    return (1 + fading * covered) / (covered * faded * (faded + fading))
 
 
 @inlined

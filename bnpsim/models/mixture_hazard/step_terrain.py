@@ -63,7 +63,9 @@ class StepTerrain(Terrain):
         sample = self.event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self.events_in(sample - self._span, sample + self._span))) if self.events else 0
         # Sigma fills the urn, which would take too long to reach its size under a high threshold.
-        factors = np.array([0.33, 0.7, 0.7, 1.2]) / (1 + measure.sigma * np.array([1, 1, 2, 2]))
+        factors = np.array([0.33, 0.7, 0.7, 1.2]) / (
+            1 + measure.sigma * np.array([1, 1, 0, 0] if self.comb_period else [1, 1, 2, 2])
+        )
         least = max(0.8 - 0.6 * measure.sigma, 0.5)
         if self.events > 10_000:  # Its urn gets too few moves to shape the tail.
             least = 0.5 if self.comb_period else 0.1

@@ -32,6 +32,9 @@ class Style(NamedTuple):
     attention: float  # the size that gets full attention, over the typical size
     tail_attention: float  # the exposure that gets it, over the terrain's thin exposure
     moves_per_atom: float
+    most_crossings: int
+    atoms_weighed_per_move: int  # in regrouping, at the cost of one move
+    stride: float = 1.0  # a factor on the terrain's steps in location
 
 
 def largeness(events: int) -> float:
@@ -59,7 +62,22 @@ def step_style(events: int, sigma: float, combs: bool) -> Style:
     moves_per_atom = _MOVES_PER_ATOM * (1 - sigma / 2) * (1.4 if combs else 1) ** large
     birth_power = 0.2 if combs else 0.45 + 0.12 * max(sigma, large)
     tail_attention = 3 * (1 + (2 + 14 * sigma) * large)
-    return Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom)
+    return Style(shares, 1.6, birth_power, bars, 0.27, tail_attention, moves_per_atom, 8, 30)
+
+
+def leaping_style(usual: Style) -> Style:
+    """A leap waits for light atoms to stand at the comb's new place, so they are born and shifted more."""
+    factors = {
+        (BIRTH, ALONE): 0.4,
+        (BIRTH, ONE_FIXED): 2,
+        (BIRTH, ONE_MOVING): 0.5,
+        (BIRTH, TWO_FIXED): 1.6,
+        (SHIFT, ALONE): 3,
+        (SHIFT, ONE_MOVING): 0.5,
+        (SHIFT, TWO_FIXED): 0.6,
+    }
+    shares = {recipe: share * factors.get(recipe, 1) for recipe, share in usual.shares.items()}
+    return usual._replace(shares=shares, birth_power=0.54, stride=1.4)
 
 
 def smooth_style(events: int) -> Style:
@@ -80,4 +98,4 @@ def smooth_style(events: int) -> Style:
         shares |= {(BIRTH, TWO_MOVING): 5, (SHIFT, TWO_MOVING): 4.5, (RESIZE, TWO_MOVING): 3.5}
         moves_per_atom *= 2
     attention = min(0.12, max(events, 1000) ** 0.4 / 350)
-    return Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, moves_per_atom)
+    return Style(shares, 3, 0.64, (0.08, 0.45), attention, 0.2, moves_per_atom, 4, 5)

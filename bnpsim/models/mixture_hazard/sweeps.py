@@ -1,8 +1,8 @@
 """Quick Metropolis-Hastings moves for a step kernel whose windows never close.
 
-A round draws a bar. The atoms whose size passes it are posts, and every move must leave them so. A move changes the
-weights of two posts, and perhaps a driver between them, and keeps the total. The hazard then changes only between
-those posts, and the move costs a few logarithms. The atoms beyond the first and last post are left to `large_atoms`.
+A round draws a bar. The atoms whose size passes it are posts, and every move must leave them so. A move passes weight
+among two neighbouring posts and perhaps a driver between them. The hazard then changes only between those posts, and
+the move costs a few logarithms. The atoms beyond the first and last post are left to `large_atoms`.
 
 Locations are proposed by their rank in a law that warm-up has learned. Weights are measured from the left post, as in
 `step_likelihood.leverage`.
@@ -19,7 +19,13 @@ from bnpsim.models.mixture_hazard.changes import require_room
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
 from bnpsim.models.mixture_hazard.quantiles import density_between, quantile_between, rank_between
 from bnpsim.models.mixture_hazard.state import Record, Records, State, Target, size_of
-from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, expect_look_up, level_through, leverage
+from bnpsim.models.mixture_hazard.step_likelihood import (
+    StepLikelihood,
+    expect_look_up,
+    level_through,
+    leverage,
+    log_of_ratio,
+)
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, inlined
@@ -30,14 +36,17 @@ PLACE = np.dtype([("location", "f8"), ("rank", "f8"), ("density", "f8")])
 _LEVEL_STEP = 1.5  # in standard errors
 _SHIFT_STEP = 0.55  # of the room between a post's neighbours, if the data hardly see it
 _SHIFT_CAUTION = 0.007
-_SMALLEST_NEWBORN = 0.025  # over the bar
 # Births and deaths get a higher bar, which lets a post of the other moves come and go.
 _BAR_FOR_BIRTHS = 2.3
 _MOST_TO_SLIDE = 32
+# In decay lengths. With one helper, rounding in a driver's weight would swamp a first post that is much farther back.
+_FARTHEST_ALONE = 10
 
 
 class Sweeps(NamedTuple):
     bars: Floats  # equally likely
+    smallest_newborn: float  # over the bar
+    both_help: float  # the chance that both posts absorb a driver's change, and not just one
     quantiles: Floats  # of the law of locations
     posts: Ints  # their slots
     places: Records  # of the posts
@@ -99,7 +108,7 @@ def _redraw_level(
     log_odds = _log_prior_ratio(target, first, last, first_jump, last_jump)
     for slot in range(left, right):
         level = level_through(likelihood, atoms[slot], origin)
-        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
+        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * log_of_ratio(level, change)
     if log_odds > -exponential(state.stream):
         first.jump, last.jump = first_jump, last_jump
         for slot in range(left, right):
@@ -121,18 +130,26 @@ def _swap_driver(state: State, driver: int, new: Record, position: int) -> int:
 
 @inlined
 def _try_driver(
-    target: Target, likelihood: StepLikelihood, state: State, slots: tuple[int, int, int], bar: float, log_odds: float
+    target: Target,
+    likelihood: StepLikelihood,
+    sweeps: Sweeps,
+    state: State,
+    slots: tuple[int, int, int],
+    bar: float,
+    log_odds: float,
 ) -> int:
-    """Replace the driver by the first scratch row, keeping the total weight and its mean location. Return its slot.
+    """Replace the driver by the first scratch row, keeping the total weight. Return its slot.
 
-    The slots are the left post's, the driver's and the right post's. An absent old driver has the right post's slot,
-    and an absent new one has no jump.
+    If both posts help, they keep its mean location too. The slots are the left post's, the driver's and the right
+    post's. An absent old driver has the right post's slot, and an absent new one has no jump.
     """
     atoms, tally, (left, driver, right) = state.atoms, state.tally[0], slots
     first, old, new, last, origin = atoms[left], atoms[driver], state.scratch[0], atoms[right], atoms[left].location
     old_jump = old.jump if driver < right else 0.0
     old_weight, new_weight = old_jump * leverage(likelihood, old, origin), new.jump * leverage(likelihood, new, origin)
     to_last = (old_weight * (old.location - origin) - new_weight * (new.location - origin)) / (last.location - origin)
+    alone = (uniform(state.stream) > sweeps.both_help) & (likelihood.decay * (last.location - origin) < _FARTHEST_ALONE)
+    to_last = select(alone, (old_weight - new_weight) * below(state.stream, 2), to_last)
     to_first = old_weight - new_weight - to_last
     first_jump = first.jump + to_first / leverage(likelihood, first, origin)
     last_jump = last.jump + to_last / leverage(likelihood, last, origin)
@@ -144,10 +161,10 @@ def _try_driver(
     for slot in range(left, right):
         level, later = level_through(likelihood, atoms[slot], origin), atoms[slot].location > new.location
         change = to_first - select(slot >= driver, old_weight, 0.0) + select(later, new_weight, 0.0)
-        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * elementary.log1p(change / level)
+        log_odds += (atoms[slot + 1].opens - atoms[slot].opens) * log_of_ratio(level, change)
         level_at_new, position = select(later, level_at_new, level + change), position + (not later)
     # The new driver cuts one step in two.
-    log_odds += (atoms[position].opens - new.opens) * elementary.log1p(new_weight / level_at_new)
+    log_odds += (atoms[position].opens - new.opens) * log_of_ratio(level_at_new, new_weight)
     if not log_odds > -exponential(state.stream):
         return driver
 
@@ -180,7 +197,7 @@ def _shift_posts(
                 # The driver keeps its weight, and this is the change in J^-sigma.
                 log_odds = target.sigma * likelihood.decay * (location - old.location)
                 log_odds += elementary.log(places[post].density / place.density)
-                posts[post] = _try_driver(target, likelihood, state, slots, bar, log_odds)
+                posts[post] = _try_driver(target, likelihood, sweeps, state, slots, bar, log_odds)
                 if atoms[posts[post]].location == location:
                     places[post] = place
 
@@ -213,7 +230,7 @@ def _fill_gaps(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state
     atoms, posts, places, new = state.atoms, sweeps.posts, sweeps.places, state.scratch[0]
     count = _list_posts(sweeps, state, bar)
     require_room(state, count)
-    lowest = math.sqrt(max(1.0, bar * _SMALLEST_NEWBORN))
+    lowest = math.sqrt(max(1.0, bar * sweeps.smallest_newborn))
     span = math.sqrt(bar) - lowest
     for post in range(1, count):
         start, stop = places[post - 1].rank, places[post].rank
@@ -242,7 +259,7 @@ def _fill_gaps(target: Target, likelihood: StepLikelihood, sweeps: Sweeps, state
         log_odds = elementary.log(state.tally[0].mass / target.normaliser / density)
         if target.sigma:
             log_odds -= target.sigma * elementary.log(jump)
-        _try_driver(target, likelihood, state, (left, driver, right), bar, sign * log_odds)
+        _try_driver(target, likelihood, sweeps, state, (left, driver, right), bar, sign * log_odds)
     _bring_back(likelihood, state, aside)
 
 

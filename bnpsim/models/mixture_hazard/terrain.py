@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnpsim.arrays import Floats
-from bnpsim.measures import GeneralizedGamma
+from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.mixture_hazard.backend import Likelihood
 from bnpsim.models.mixture_hazard.remainder import Cells
 from bnpsim.models.mixture_hazard.state import Records, State, Threshold
@@ -47,6 +47,20 @@ class Terrain(ABC):
     def thin_exposure(self) -> float:
         """The exposure where only a few subjects are left."""
         return float(10 * self.cells.exposure.max() / (10 + self.events))
+
+    @property
+    def highest_threshold(self) -> float:
+        """The most events that a small atom is expected to explain."""
+        return float(self.threshold.least + self.threshold.slope * np.sqrt(self.cells.exposure.max()))
+
+    @property
+    def atoms_in_window(self) -> float:
+        """Roughly, counting those that the data can see."""
+        return (1 + self.crowd) ** (1 / 3)
+
+    @property
+    def learns_mass(self) -> bool:
+        return isinstance(self.measure.mass, GammaPrior)
 
     @property
     def comb_period(self) -> float:

@@ -7,41 +7,17 @@ other option, and compares the two weights, each divided by the chance of offeri
 
 import math
 
-from bnpsim.arrays import Keys
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
+from bnpsim.models.mixture_hazard.picks import pick_chance, pick_event
 from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, State, Target, size_of
-from bnpsim.numerics import elementary
-from bnpsim.numerics.branches import select
 from bnpsim.numerics.jit import callee, inlined
 from bnpsim.numerics.streams import below, gamma, uniform
 
 # Shares of the moves. The rest redraw a cluster's jump.
-_JOIN = _LEAVE = 0.4
-_SWITCH = 0.1
-# Small atoms explain most where few are at risk or the hazard is low, so both ends get extra picks.
-_FROM_START, _FROM_END = 0.1, 0.3
+_JOIN = _LEAVE = 0.42
+_SWITCH = 0.04
 _NEW_CLUSTER = -2
-
-
-@inlined
-def _octave(rank: int) -> int:
-    return (elementary.to_bits(float(rank)) >> 52) - 1023
-
-
-@inlined
-def _pick_event(stream: Keys, events: int) -> int:
-    """It may be out of range. From an end, each octave of ranks is as likely as any other."""
-    choice, start = uniform(stream), 1 << below(stream, _octave(events) + 1)
-    rank = start + below(stream, start)
-    from_an_end = select(choice < _FROM_START, rank - 1, events - rank)
-    return select(choice > _FROM_START + _FROM_END, below(stream, events), from_an_end)
-
-
-@inlined
-def _pick_chance(event: int, events: int) -> float:
-    ends = _FROM_START / (1 << _octave(event + 1)) + _FROM_END / (1 << _octave(events - event))
-    return (1 - _FROM_START - _FROM_END) / events + ends / (_octave(events) + 1)
 
 
 @inlined
@@ -59,6 +35,13 @@ def _cluster_odds(
 def redraw_jump(target: Target, state: State, cluster: Record) -> float:
     """A draw of the cluster's jump given its members, whether small or not."""
     return gamma(state.stream, cluster.count - target.sigma) / cluster.rate
+
+
+@inlined
+def _resize_cluster(target: Target, state: State, cluster: Record) -> None:
+    jump = redraw_jump(target, state, cluster)
+    if jump * cluster.size_per_jump <= 1:
+        cluster.jump = jump
 
 
 @inlined
@@ -106,31 +89,34 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
         others = tally.members - (not joining)
         if others < 0:
             continue
-        position = others if joining else below(stream, tally.members)
-        event = _pick_event(stream, target.events) if joining else state.members[position]
-        if not 0 <= event < target.events:
-            continue
-        source = state.owner[event]
-        if joining and source != OUTSIDE:
-            continue
+        position, destination = others if joining else below(stream, tally.members), OUTSIDE
         if choice > _JOIN + _LEAVE + _SWITCH:
-            jump = redraw_jump(target, state, clusters[source])
-            if jump * clusters[source].size_per_jump <= 1:
-                clusters[source].jump = jump
+            _resize_cluster(target, state, clusters[state.owner[state.members[position]]])
             continue
-
-        destination, offered, held = OUTSIDE, 0.0, 0.0
         if not leaving and uniform(stream) < 0.5:
-            if not backend.place(target, likelihood, fresh, backend.draw_location(likelihood, stream, event)):
-                continue
-            destination, offered = _NEW_CLUSTER, _cluster_odds(target, likelihood, state, event, fresh, 0, others)
+            destination = _NEW_CLUSTER
         elif not leaving:
             if others == 0:
                 continue
             fellow = below(stream, others)
             destination = state.owner[state.members[fellow + (fellow >= position)]]
-            if destination == source:
+        if not joining:
+            event = state.members[position]
+        elif destination == _NEW_CLUSTER:
+            event = pick_event(stream, target.events)
+        else:
+            event = backend.pick_member(likelihood, state, clusters[destination])
+        if not 0 <= event < target.events:
+            continue
+        source, offered, held = state.owner[event], 0.0, 0.0
+        if source == destination or (joining and source != OUTSIDE):
+            continue
+
+        if destination == _NEW_CLUSTER:
+            if not backend.place(target, likelihood, fresh, backend.draw_location(likelihood, stream, event)):
                 continue
+            offered = _cluster_odds(target, likelihood, state, event, fresh, 0, others)
+        elif not leaving:
             cluster = clusters[destination]
             offered = _cluster_odds(target, likelihood, state, event, cluster, cluster.count, others)
         if not (leaving or offered > 0):
@@ -138,7 +124,12 @@ def move_urn(target: Target, likelihood: Likelihood, state: State, moves: int) -
         if not joining:
             held = _cluster_odds(target, likelihood, state, event, clusters[source], clusters[source].count - 1, others)
         if joining or leaving:
-            outside = backend.large_hazard(likelihood, state, event) * (others + 1) * _pick_chance(event, target.events)
+            alone = destination == _NEW_CLUSTER if joining else clusters[source].count == 1
+            if alone:
+                chance = pick_chance(event, target.events)
+            else:
+                chance = backend.member_chance(likelihood, state, event, clusters[destination if joining else source])
+            outside = backend.large_hazard(likelihood, state, event) * (others + 1) * chance
             held, offered = (outside, offered) if joining else (held, outside)
 
         if uniform(stream) * held < offered:

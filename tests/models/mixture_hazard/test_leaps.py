@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 import bnpsim as bs
-from bnpsim.models.mixture_hazard import backend, leap_plan, tuning
-from bnpsim.models.mixture_hazard.comb_leaps import leap_comb
+from bnpsim.models.mixture_hazard import backend, comb_leaps, leap_plan, tuning
+from bnpsim.models.mixture_hazard.comb_leaps import fill_pool, leap_comb
 from bnpsim.models.mixture_hazard.sampler import Sampler
-from bnpsim.models.mixture_hazard.state import ATOM
 from bnpsim.numerics.streams import new_keys
 
 
@@ -20,11 +19,11 @@ def rectangular(tau, sigma=0.3, mass=1.0):
 
 
 @numba.njit
-def draws_and_densities(plan, stream, teeth, draws):
-    found = np.full((draws, len(teeth) + 1), np.nan)
+def draws_and_densities(plan, stream, draws):
+    found, teeth = np.full((draws, plan.teeth + 1), np.nan), np.empty(plan.teeth)
     for draw in range(draws):
-        if leap_plan.draw_teeth(plan, stream, teeth, 0.0, 0.0):
-            found[draw, :-1], found[draw, -1] = teeth["location"], leap_plan.log_density(plan, teeth)
+        if leap_plan.draw_teeth(plan, stream, teeth):
+            found[draw, :-1], found[draw, -1] = teeth, leap_plan.log_density(plan, teeth)
     return found
 
 
@@ -35,7 +34,7 @@ def test_teeth_are_drawn_with_the_density_that_is_claimed(monkeypatch):
     time = np.append(rng.uniform(0, 0.8, 6) ** 0.5, [0.05, 0.1, 0.6, *[1.2] * 20])
     plan = leap_plan.plan_leaps(rectangular(0.45)._terrain(bs.SurvivalData(time, time < 1.2)))
     assert plan.teeth == 2
-    found = draws_and_densities(plan, new_keys(rng, 1), np.zeros(2, ATOM), 400_000)
+    found = draws_and_densities(plan, new_keys(rng, 1), 400_000)
     log_total = np.logaddexp.reduce(plan.routes.log_weights[plan.first_cell :])
     for first, second in [(0.02, 0.9), (0.1, 1.05), (0.25, 1.1), (0.3, 1.25)]:
         inside = (np.abs(found[:, :2] - [first + 0.05, second + 0.05]) < 0.05).all(axis=1)
@@ -48,6 +47,7 @@ def test_teeth_are_drawn_with_the_density_that_is_claimed(monkeypatch):
 def shifts_by_leaps(target, likelihood, leaps, state, moves):
     """The changes in statistics of the atoms, which a fault in the swap's odds or in the plan's would move."""
     backend.refresh(likelihood, state)
+    fill_pool(leaps, state.stream)
     shifts = np.zeros(5)
     for sign in (-1, 1):
         atoms = state.atoms[: state.tally[0].atoms]
@@ -62,7 +62,8 @@ def shifts_by_leaps(target, likelihood, leaps, state, moves):
 @pytest.mark.parametrize(("sigma", "tau", "teeth"), [(0.0, 0.55, 2), (0.4, 0.3, 3)])
 def test_leaps_push_the_atoms_no_way_on_average(sigma, tau, teeth, monkeypatch):
     """The other moves restore the posterior between runs of leaps. This sees slighter faults than the oracle does."""
-    monkeypatch.setattr(tuning, "_LEAPS_ABOVE", 0)
+    monkeypatch.setattr(tuning, "LEAPS_ABOVE", 0)
+    monkeypatch.setattr(comb_leaps, "_POOL", 50)
     monkeypatch.setattr(leap_plan, "_STIFF", 1)
     rng = np.random.default_rng(7)
     time = np.sqrt(1 + 2 * rng.exponential(size=60)) - 1
@@ -71,7 +72,6 @@ def test_leaps_push_the_atoms_no_way_on_average(sigma, tau, teeth, monkeypatch):
     sampler._effort = sampler._effort._replace(comb_leaps=0)
     leaps = sampler._tuner.leaps
     assert leaps.plan.teeth == teeth
-    leaps.swap_chances[1:] = 0.6
     shifts = np.empty((20_000, 5))
     for run in range(len(shifts)):
         sampler._advance(sampler._blank_traces(1), 0, 1, "")
@@ -91,7 +91,8 @@ def test_the_teeth_that_leap_are_those_that_the_events_hold_together(tau, teeth)
 @pytest.mark.parametrize(("shape", "tau", "hops"), [(2.0, 0.05, True), (1.0, 0.5, False)])
 def test_leaps_take_over_from_hops_only_where_they_reach_every_crowded_window(shape, tau, hops):
     time = np.random.default_rng(5).weibull(shape, 100_000)
-    tuner = tuning.Tuner(rectangular(tau)._terrain(bs.SurvivalData(time.clip(max=5), time < 5)), room=10)
+    terrain = rectangular(tau)._terrain(bs.SurvivalData(time.clip(max=5), time < 5))
+    tuner = tuning.Tuner(terrain, target=None, room=10)
     assert (bool(tuner.leaps), bool(tuner.hops)) == (True, hops)
 
 

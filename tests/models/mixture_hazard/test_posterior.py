@@ -17,6 +17,7 @@ import bnpsim as bs
 from bnpsim import specs
 from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, leap_plan, tuning
 from bnpsim.models.mixture_hazard.sampler import Sampler
+from bnpsim.models.mixture_hazard.terrain import Terrain
 
 CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
 KERNELS = [
@@ -62,7 +63,7 @@ def worst_error(posterior, model, data, at=AT):
     )
 
 
-# About 900 comparisons are made in this file, so a correct sampler passes all at this bound 99.4% of the time.
+# About 1,000 comparisons are made in this file, so a correct sampler passes all at this bound 99.3% of the time.
 BOUND = 4.5
 
 
@@ -70,6 +71,11 @@ def assert_exact(model, data, at=AT):
     posterior = model.fit(data, draws=5000, seed=11)
     assert posterior.converged
     assert worst_error(posterior, model, data, at) < BOUND
+
+
+def set_effort(monkeypatch, **counts):
+    usual = tuning.effort_for
+    monkeypatch.setattr(tuning, "effort_for", lambda *given: usual(*given)._replace(**counts))
 
 
 def load(case):
@@ -139,8 +145,7 @@ def test_a_decay_that_would_overflow_matches_the_oracle(start):
 
 def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle(monkeypatch):
     """One's hazard has decayed to less than the rounding of the next one's. Later moves would hide a sweep's fault."""
-    usual, sweeps_last = tuning.Tuner._effort, {"large_moves": 100, "tail_moves": 0, "regroup_chance": 0.1}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**sweeps_last))
+    set_effort(monkeypatch, large_moves=100, tail_moves=0, regroup_chance=0.1)
     data = bs.SurvivalData([1, 1.1, 1.3, 31, 31.2, 31.3, 61, 61.1, 61.4])
     model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1.7), bs.GeneralizedGamma(0.3, 1.3, 0.01))
     assert_exact(model, data, at=[1.2, 31.25, 61.2])
@@ -162,8 +167,7 @@ def test_cells_follow_the_exposure_through_brief_spells_at_risk(kernel):
 )
 def test_comb_moves_keep_the_posterior(moves, monkeypatch):
     """With a short window, many large atoms and mostly comb moves, a fault in them would show."""
-    usual = tuning.Tuner._effort
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=8, **moves))
+    set_effort(monkeypatch, large_moves=8, **moves)
     crowded = bs.SurvivalData([*TIME, *[2.5] * 60], [*EVENT, *[0] * 60])
     assert_exact(bs.MixtureHazard(bs.kernels.Rectangular(0.2), bs.GeneralizedGamma(0.3, 1.3, 2.0)), crowded)
 
@@ -171,8 +175,7 @@ def test_comb_moves_keep_the_posterior(moves, monkeypatch):
 @pytest.mark.parametrize(("mass", "censored"), [(0.3, 60), (2.5, 8)])
 def test_hops_keep_the_posterior(mass, censored, monkeypatch):
     """Also from the starts that go with them. The lesser mass leaves one comb, and the greater gives it rivals."""
-    usual, mostly_hops = tuning.Tuner._effort, {"large_moves": 8, "comb_moves": 0, "comb_rounds": 0, "comb_hops": 150}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_hops))
+    set_effort(monkeypatch, large_moves=8, comb_moves=0, comb_rounds=0, comb_hops=150)
     monkeypatch.setattr(tuning, "_HOPS_ABOVE", 0)
     monkeypatch.setattr(tuning, "_EVENTS_UNDER_PIN", 0)
     time = [0.1, 0.21, 0.3, 0.5, 0.5, 0.62, 0.8, 0.93, 1.1, 1.25]
@@ -182,9 +185,8 @@ def test_hops_keep_the_posterior(mass, censored, monkeypatch):
 
 
 def test_leaps_keep_the_posterior(monkeypatch):
-    usual, mostly_leaps = tuning.Tuner._effort, {"large_moves": 8, "comb_moves": 0, "comb_rounds": 0, "comb_leaps": 200}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_leaps))
-    monkeypatch.setattr(tuning, "_LEAPS_ABOVE", 0)
+    set_effort(monkeypatch, large_moves=8, comb_moves=0, comb_rounds=0, comb_leaps=200)
+    monkeypatch.setattr(tuning, "LEAPS_ABOVE", 0)
     monkeypatch.setattr(leap_plan, "_STIFF", 0.1)
     time = [0.05, 0.1, 0.35, 0.5, 0.5, 0.62, 0.8, 0.93, 1.1, 1.15]
     crowded = bs.SurvivalData([*time, *[1.6] * 30], [*[1] * 10, *[0] * 30])
@@ -199,8 +201,8 @@ def test_leaps_keep_the_posterior(monkeypatch):
 )
 def test_sweeps_and_tail_moves_keep_the_posterior(kernel, moves, monkeypatch):
     """The tail is the last three atoms, so that atoms enter and leave it."""
-    usual, plan = tuning.Tuner._effort, tuning.Tuner._sweeps
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(large_moves=16, **moves))
+    set_effort(monkeypatch, large_moves=16, **moves)
+    plan = tuning.Tuner._sweeps
     monkeypatch.setattr(
         tuning.Tuner, "_sweeps", lambda *given: plan(*given)._replace(tail=plan(*given).tail._replace(pool=3))
     )
@@ -216,17 +218,34 @@ def test_each_kind_of_helper_keeps_the_posterior(kernel, helping, monkeypatch):
     }
     recipes = tuning._interleave(shares | {(large_atoms.BIRTH, helpers.ALONE): 1})
     monkeypatch.setattr(tuning, "_interleave", lambda _: recipes)
-    usual, no_sweeps = tuning.Tuner._effort, {"large_moves": 250, "sweeps": 0, "tail_moves": 0}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**no_sweeps))
+    set_effort(monkeypatch, large_moves=250, sweeps=0, tail_moves=0)
     crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 4.0)), crowded)
 
 
+@pytest.mark.parametrize(("bar", "mass"), [(2.0, 4.0), (4.0, 0.7)])
+def test_moves_of_the_upper_tier_keep_the_posterior(bar, mass, monkeypatch):
+    """Under the lesser mass the tier is often empty, while atoms that were set aside explain the events."""
+    set_effort(monkeypatch, large_moves=16, upper_moves=300, regroup_chance=0.05)
+    usual = tuning.raise_threshold
+    monkeypatch.setattr(tuning, "raise_threshold", lambda target, moves, _, aside: usual(target, moves, bar, aside))
+    crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
+    assert_exact(bs.MixtureHazard(KERNELS[3], bs.GeneralizedGamma(0.3, 1.3, mass)), crowded)
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+def test_an_urn_with_clusters_of_several_keeps_the_posterior(kernel, monkeypatch):
+    """The threshold is high, and only single events join or leave."""
+    set_effort(monkeypatch, urn_moves=400, crossings=0, regroup_chance=0.0)
+    usual = Terrain.choose_threshold
+    monkeypatch.setattr(Terrain, "choose_threshold", lambda self, _, __, *rest: usual(self, 2.5, 2.5, *rest))
+    crowded = bs.SurvivalData([*TIME, *[2.5] * 30], [*EVENT, *[0] * 30])
+    assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 1.5)), crowded)
+
+
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 def test_crossing_the_threshold_keeps_the_posterior(kernel, monkeypatch):
-    usual, mostly_crossings = tuning.Tuner._effort, {"large_moves": 16, "crossings": 60, "regroup_chance": 0.0}
-    mostly_crossings |= {"sweeps": 0, "tail_moves": 0}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(**mostly_crossings))
+    set_effort(monkeypatch, large_moves=16, crossings=60, regroup_chance=0.0, sweeps=0, tail_moves=0)
     assert_exact(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 2.0)), PLAIN)
 
 
@@ -316,8 +335,7 @@ def test_a_fit_says_when_the_prior_sets_the_early_hazard():
 
 
 def test_a_fit_that_hits_the_cap_says_so(monkeypatch):
-    usual, idle = tuning.Tuner._effort, {"large_moves": 0, "sweeps": 0, "tail_moves": 0, "crossings": 0}
-    monkeypatch.setattr(tuning.Tuner, "_effort", lambda *given: usual(*given)._replace(regroup_chance=0.0, **idle))
+    set_effort(monkeypatch, regroup_chance=0.0, large_moves=0, sweeps=0, tail_moves=0, crossings=0)
     monkeypatch.setattr("bnpsim.models.mixture_hazard.model.MAX_THINNING", 2)
     with pytest.warns(bs.ConvergenceWarning):
         posterior = load(CASES[2])[0].fit(load(CASES[2])[1], draws=250, seed=1)

@@ -51,7 +51,7 @@ def test_sweeps_push_the_atoms_no_way_on_average(kernel, sigma, start, moves):
     model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, 1.3, 1.4))
     sampler = Sampler(model._terrain(data), 1, rng, lambda *_: None)
     sampler._effort = sampler._effort._replace(large_moves=500, sweeps=0, tail_moves=0)
-    sweeps = sampler._moves[-1]._replace(tail=sampler._moves[-1].tail._replace(pool=4))
+    sweeps = sampler._moves.sweeps._replace(tail=sampler._moves.sweeps.tail._replace(pool=4))
     chain = sampler._target, sampler._likelihoods[0], sweeps, sampler._states[0]
     found = np.empty((10_000, 5))
     for run in range(len(found)):

@@ -84,7 +84,7 @@ def _urn_moves(terrain: Terrain, census: Census, large_moves: int) -> int:
     """
     events, sigma, large = terrain.events, terrain.measure.sigma, largeness(terrain.events)
     passes = min(2.0 if events < 1000 else 0.7, 0.07 + 2.5 * math.sqrt((3 + census.urn_size) / (1 + events)))
-    passes /= 1 + 3 * large
+    passes *= (1 + 10 * large * census.urn_size / (1 + events)) / (1 + 3 * large)
     if terrain.learns_mass:
         passes = max(passes, 1 + terrain.highest_threshold / 2 * large)
     if census.warming_up:

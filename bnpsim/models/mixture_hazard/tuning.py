@@ -60,11 +60,11 @@ class Tuner:
         return moves, effort_for(self._terrain, self._style, moves, census)
 
     def _leaping(self, atoms: Records) -> bool:
-        """Whether the first comb is heavy. It is not under a hazard that starts near 0."""
+        """Whether the first comb is heavy. It is not under a hazard that starts near 0, or a sigma near 1."""
         if not self.leaps:
             return False
         first = atoms[atoms["location"] < self._terrain.comb_period / 2]
-        return bool(np.any(first["jump"] * first["exposure"] > 0.3 * (first["last"] - first["first"])))
+        return bool(np.any(first["jump"] * first["exposure"] > 0.45 * (first["last"] - first["first"])))
 
     def _moves(self, atoms: Records, census: Census, traces: Sequence[Trace]) -> Moves:
         terrain, style, sizes, chains = self._terrain, self._style, census.sizes, census.chains

@@ -112,8 +112,9 @@ class Tuner:
         )
 
     def _upper_tier(self, usual: Proposals) -> UpperTier:
-        """With a bar of 1 it goes unused."""
-        doublings = round(math.log2(0.03 * usual.full_attention)) if self._terrain.events > _TIERS_ABOVE else 0
+        """With a bar of 1 it goes unused, as it should where a learned mass counts the lesser atoms."""
+        used = self._terrain.events > _TIERS_ABOVE and not self._terrain.learns_mass
+        doublings = round(math.log2(0.03 * usual.full_attention)) if used else 0
         return raise_threshold(self._target, usual, 2.0 ** max(doublings, 0), np.empty(self._room, ATOM))
 
     def _sweeps(self, usual: Proposals, size: float, atoms: Records, chains: int, traces: Sequence[Trace]) -> Sweeps:

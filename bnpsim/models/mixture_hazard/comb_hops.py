@@ -36,13 +36,20 @@ class Hops(NamedTuple):
 
 
 @inlined
+def _range_before(routes: Routes, location: float) -> tuple[float, float]:
+    return location - 1.5 * routes.period, location - 0.5 * routes.period
+
+
+@inlined
 def _comes_before(routes: Routes, earlier: float, later: float) -> bool:
-    return later - 1.5 * routes.period <= earlier < later - 0.5 * routes.period
+    low, high = _range_before(routes, later)
+    return low <= earlier < high
 
 
 @inlined
 def _heaviest_before(routes: Routes, state: State, location: float) -> int:
-    return heaviest_between(state, location - 1.5 * routes.period, location - 0.5 * routes.period)
+    low, high = _range_before(routes, location)
+    return heaviest_between(state, low, high)
 
 
 @callee

@@ -1,8 +1,9 @@
 """A Metropolis-Hastings move that gives the first comb another phase, and leaves the steps of h where they are.
 
-The first tooth is the heaviest atom in the first half period. Each later one is the heaviest near a period on. New
-locations come from `leap_plan`. A tooth either takes its whole jump there, or swaps roles with a lighter partner near
-its new location: if c is the last jump that went whole, then
+The first tooth is the heaviest atom in about the first half period. Each later one is the heaviest near a period on.
+New locations come from `leap_plan`. A tooth either takes its whole jump there, or swaps roles with a lighter partner
+near its new location. The lighter of the first two teeth always goes whole. If c is its jump, or the latest since that
+went whole, then
 
     tooth J at x, partner p near x'   become   remnant J - c near x, tooth p + c at x'.
 
@@ -30,6 +31,7 @@ from bnpsim.numerics.streams import below, exponential, uniform
 _NEAR, _LONGEST_LEAP = 0.08, 0.6
 _SHORTEST_LEAP = 0.05  # of the last tooth; `comb_gibbs` makes the shorter ones
 _LATEST_START = 0.55  # just past a half, since the first tooth need only cover the first event
+_WHOLE_STIFFNESS = 0.3  # a factor on the stiffness, for a tooth that takes its excess along
 _POOL = 1024
 
 
@@ -89,7 +91,7 @@ def _find_teeth(leaps: Leaps, state: State) -> float:
 
 @inlined
 def _anchor(leaps: Leaps) -> int:
-    """The lighter of the first two teeth, which a leap leaves so. It goes whole, and its jump is the first c."""
+    """The lighter of the first two teeth, which a leap leaves the lighter."""
     return int(leaps.teeth[1].jump < leaps.teeth[0].jump)
 
 
@@ -116,7 +118,7 @@ def _appeal(leap: _Leap, atom: Record) -> float:
 @inlined
 def _weigh_options(state: State, leap: _Leap, until: float) -> tuple[int, float]:
     """Add up the appeal of going whole, and of each partner. Return the one that passes `until`, and the total."""
-    total = math.exp(-0.3 * leap.stiffness * leap.excess**2 * abs(leap.goal - leap.start))
+    total = math.exp(-_WHOLE_STIFFNESS * leap.stiffness * leap.excess**2 * abs(leap.goal - leap.start))
     if total > until or leap.excess <= 0:
         return NO_ATOM, total
     slot = slot_for(state, leap.goal - _NEAR * leap.period)

@@ -95,11 +95,11 @@ def tabulate_routes(
     bounds = np.union1d(grid, np.clip(np.append(times - half, times + half), 0, end))
     middles, log_weights = (bounds[:-1] + bounds[1:]) / 2, np.log(np.diff(bounds))
     gains_before, shared_before = (np.cumulative_sum(terms, include_initial=True) for terms in (gains, shared))
-    openings, closings = np.zeros((2, len(middles)), EDGE)
+    (openings, closings), costs_through = np.zeros((2, len(middles)), EDGE), np.cumsum(costs)
     for edges, side in ((openings, -1), (closings, 1)):
         edges["rank"] = ranks = np.searchsorted(times, middles + side * half)
         edges["shared"] = shared_before[ranks]
-        log_weights += side * (gains_before[ranks] - np.interp(middles + side * half, times, np.cumsum(costs), left=0))
+        log_weights += side * (gains_before[ranks] - np.interp(middles + side * half, times, costs_through, left=0))
     if more:
         log_weights += more(middles, closings["rank"] - openings["rank"])
 

@@ -54,7 +54,7 @@ def effort_for(terrain: Terrain, style: Style, moves: Moves, census: Census) -> 
 def usual_iterations(terrain: Terrain, moves: Moves, effort: Effort) -> int:
     """About as many as it takes to converge, over all chains."""
     if moves.leaps and effort.comb_leaps:
-        return _PARTS_BETWEEN_LEAPS * (8000 if moves.leaps.plan.teeth < 5 else 14_000)
+        return _PARTS_BETWEEN_LEAPS * (8000 if moves.leaps.plan.teeth < 5 else 12_000)
     return 2000 if terrain.events < 50 else 3000
 
 
@@ -130,5 +130,5 @@ def _with_combs(effort: Effort, terrain: Terrain, moves: Moves, census: Census) 
         comb_moves=int(part * effort.large_moves / (4 if census.leaping else 13)),
         comb_rounds=round(part * terrain.atoms_in_window / 2 * _more_for_combs(terrain, moves, census)[1]),
         comb_hops=int(part * 0.7 * census.atoms_above(0)) if moves.hops else 0,
-        comb_leaps=int(part * 64 * terrain.events**0.2) if census.leaping else 0,
+        comb_leaps=int(part * 40 * terrain.events**0.2) if census.leaping else 0,
     )

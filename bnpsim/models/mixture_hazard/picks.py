@@ -19,7 +19,10 @@ def _octave(rank: int) -> int:
 
 @inlined
 def pick_event(stream: Keys, events: int) -> int:
-    """It may be out of range. From an end, each octave of ranks is as likely as any other."""
+    """It may be out of range.
+
+    From an end, each octave of ranks is as likely as any other. Else the root of the rank from the last is uniform.
+    """
     choice, start = uniform(stream), 1 << below(stream, _octave(events) + 1)
     rank, share = start + below(stream, start), uniform(stream)
     from_an_end = select(choice < _FROM_START, rank - 1, events - rank)

@@ -11,18 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints, Keys
+from bnpsim.models.mixture_hazard.knots import Knots, look_up
 from bnpsim.models.mixture_hazard.state import OUTSIDE, Record, Records, State
 from bnpsim.numerics import elementary
-from bnpsim.numerics.branches import prefetch, select
-from bnpsim.numerics.jit import compiled, inlined
+from bnpsim.numerics.branches import select
+from bnpsim.numerics.jit import inlined
 from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import uniform
 
-# A knot is a distinct entry or exit time. `at_risk` holds just before it, and `remaining` is the exposure after it:
-# Q(t) = int_t^inf R(s) exp(-decay (s - t)) ds.
-KNOT = np.dtype([("time", "f8"), ("remaining", "f8"), ("at_risk", "i4"), ("events_before", "i4")])
 _ROUNDING = 1e-13
-_LONGEST_WALK = 1024
 
 
 class StepLikelihood(NamedTuple):
@@ -33,90 +30,18 @@ class StepLikelihood(NamedTuple):
     middle: float  # of the locations
     tame: bool  # whether exp(decay * (location - middle)) is safe from overflow
     event_times: Floats
-    knots: Records
-    buckets_per_time: float
-    bucket_starts: np.ndarray  # the first knot in or after each of some equal stretches of time
+    knots: Knots
     cell_edges: Floats
     urn_bits: Keys  # one bit for each event
     urn_before: Ints  # members before each word of `urn_bits`
 
 
-@compiled
-def tabulate_knots(exits: Floats, entries: Floats, event_times: Floats, decay: float, knots: Records) -> Records:
-    """From three sorted arrays, into the start of `knots`. The first knot is at 0."""
-    used = exited = entered = ended = 0
-    time = 0.0
-    while True:
-        knots[used].time, knots[used].at_risk = time, entered - exited
-        while ended < len(event_times) and event_times[ended] < time:
-            ended += 1
-        knots[used].events_before = ended
-        used += 1
-        while entered < len(entries) and entries[entered] <= time:
-            entered += 1
-        while exited < len(exits) and exits[exited] <= time:
-            exited += 1
-        if exited == len(exits):
-            break
-        time = min(exits[exited], entries[entered]) if entered < len(entries) else exits[exited]
-    knots[used - 1].remaining = 0.0
-    for index in range(used - 2, -1, -1):
-        knots[index].remaining = _remaining_before(knots[index + 1], knots[index].time, decay)
-    return knots[:used]
-
-
-@inlined
-def _remaining_before(knot: Record, time: float, decay: float) -> float:
-    gap = knot.time - time
-    if decay == 0:
-        return knot.remaining + knot.at_risk * gap
-    scaled = decay * gap
-    lost = scaled * (1 - scaled / 2 * (1 - scaled / 3 * (1 - scaled / 4))) if scaled < 1e-3 else -math.expm1(-scaled)
-    return knot.remaining * (1 - lost) + knot.at_risk * lost / decay
-
-
-@inlined
-def _guess_knot(likelihood: StepLikelihood, time: float) -> tuple[int, int, int]:
-    """The least, the likeliest and the greatest index of the first knot at or after a time in the data's range."""
-    position, starts = time * likelihood.buckets_per_time, likelihood.bucket_starts
-    bucket = int(position)
-    start, stop = starts[bucket], starts[bucket + 1]
-    return start, start + int((position - bucket) * (stop - start)), stop
-
-
-@inlined
-def expect_look_up(likelihood: StepLikelihood, location: float) -> None:
-    """Fetch what `locate` will need for the window's opening. In a large sample, waiting for it is most of the cost."""
-    knots = likelihood.knots
-    guess = _guess_knot(likelihood, min(max(location - likelihood.lead, 0.0), knots[len(knots) - 1].time))[1]
-    prefetch(knots, guess - 1)
-    prefetch(knots, guess + 1)
-
-
-@inlined
-def _look_up(likelihood: StepLikelihood, time: float) -> tuple[int, float]:
-    """The number of events before `time`, and the exposure after it."""
-    knots = likelihood.knots
-    if time >= knots[len(knots) - 1].time and time > 0:
-        return len(likelihood.event_times), 0.0
-    time = max(time, 0.0)
-    start, index, stop = _guess_knot(likelihood, time)
-    if stop - start > _LONGEST_WALK:
-        index = count_below(knots["time"], start, stop, time)
-    else:  # A walk from a good guess waits for memory once, and bisection at every step.
-        while knots[index].time < time:
-            index += 1
-        while index > start and knots[index - 1].time >= time:
-            index -= 1
-    return knots[index].events_before, _remaining_before(knots[index], time, likelihood.decay)
-
-
 @inlined
 def locate(likelihood: StepLikelihood, atom: Record, location: float) -> bool:
-    if not 0 < location < likelihood.knots[len(likelihood.knots) - 1].time + likelihood.lead:
+    if not 0 < location < likelihood.knots.end + likelihood.lead:
         return False
-    first, opening = _look_up(likelihood, location - likelihood.lead)
-    last, closing = _look_up(likelihood, location + likelihood.lag)
+    first, opening = look_up(likelihood.knots, location - likelihood.lead)
+    last, closing = look_up(likelihood.knots, location + likelihood.lag)
     atom.location, atom.first, atom.last, atom.log_base, atom.prominence = location, first, last, 0.0, 1.0
     _rank_edges(likelihood, atom)
     atom.growth = _growth(likelihood, location - likelihood.middle) if likelihood.tame else np.nan

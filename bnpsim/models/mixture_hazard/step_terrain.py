@@ -8,17 +8,17 @@ from bnpsim.data import SurvivalData
 from bnpsim.kernels import StepKernel
 from bnpsim.measures import GeneralizedGamma
 from bnpsim.models.mixture_hazard.jumps import OMITTED_VARIANCE, strips_for
+from bnpsim.models.mixture_hazard.knots import tabulate_knots
 from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
 from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
 from bnpsim.models.mixture_hazard.state import ATOM, Records
-from bnpsim.models.mixture_hazard.step_likelihood import KNOT, StepLikelihood, locate, tabulate_knots
+from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate
 from bnpsim.models.mixture_hazard.subdivision import subdivide_through
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.jit import compiled
 
 # log b moves by at most this in a cell, so the midpoint rule is good to about 4e-5.
 CELL_TOLERANCE = 0.03
-_CACHED_BUCKETS = 8192
 # Narrow near 0, where h has had little room to vary.
 _FIRST_EDGES = np.concatenate([[0], 2.0 ** np.arange(-8, 0), np.arange(1, 65)]) / 64
 
@@ -30,14 +30,8 @@ class StepTerrain(Terrain):
         self.event_times = kernel.clock(np.sort(data.time[data.event]))
         self.events = len(self.event_times)
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
-        # NumPy, unlike Numba, asks for huge pages, which make a look-up among a million knots quicker.
-        room = np.empty(2 * len(data) + 1, KNOT)
-        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay, room)
-        last = knots["time"][-1]
-        buckets = min(len(knots), max(_CACHED_BUCKETS, len(knots) // 8))
-        buckets_per_time = buckets / last if last else 0.0
-        crowding = np.bincount((knots["time"] * buckets_per_time).astype(np.int64), minlength=buckets + 1)
-        bucket_starts = np.concatenate([[0], np.cumsum(crowding)]).astype(np.int32)
+        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
+        last, times = knots.end, knots.rows["time"]
         empty_urn = np.zeros(self.events // 64 + 1, np.uint64), np.zeros(self.events // 64 + 1, np.int64)
         self._likelihood = StepLikelihood(
             height,
@@ -48,13 +42,11 @@ class StepTerrain(Terrain):
             bool(decay * last < 1100),
             self.event_times,
             knots,
-            buckets_per_time,
-            bucket_starts,
             np.zeros(0),
             *empty_urn,
         )
         # With delayed entry the exposure can rise and fall wherever an end of the window passes a knot.
-        turns = np.empty(0) if data.entry is None else np.append(knots["time"] + lead, knots["time"] - lag)
+        turns = np.empty(0) if data.entry is None else np.append(times + lead, times - lag)
         edges = subdivide_through(turns, _FIRST_EDGES * (last + lead or 1.0), self.rate_at, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
         self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self.rate_at(middles))
@@ -62,7 +54,7 @@ class StepTerrain(Terrain):
         self._span = min(1 / decay if decay else lead + lag, edges[-1])
         sample = self.event_times[:: max(1, self.events // 200)]
         self.crowd = float(np.median(self.events_in(sample - self._span, sample + self._span))) if self.events else 0
-        # Sigma fills the urn, which would take too long to reach its size under a high threshold.
+        # Sigma fills the urn, which a high threshold slows. But in a crowded window its large atoms cost more still.
         factors = np.array([0.33, 0.7, 0.7, 1.2]) / (
             1 + measure.sigma * np.array([1, 1, 0, 0] if self.comb_period else [1, 1, 2, 2])
         )

@@ -16,12 +16,12 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.changes import require_room
+from bnpsim.models.mixture_hazard.knots import expect_look_up
 from bnpsim.models.mixture_hazard.large_atoms import Proposals
 from bnpsim.models.mixture_hazard.quantiles import density_between, quantile_between, rank_between
 from bnpsim.models.mixture_hazard.state import Record, Records, State, Target, size_of
 from bnpsim.models.mixture_hazard.step_likelihood import (
     StepLikelihood,
-    expect_look_up,
     level_through,
     leverage,
     log_of_ratio,
@@ -75,7 +75,7 @@ def _list_posts(sweeps: Sweeps, state: State, bar: float) -> int:
 def _propose_place(likelihood: StepLikelihood, sweeps: Sweeps, post: int, rank: float) -> None:
     place = sweeps.proposed[post]
     place.rank, (place.location, place.density) = rank, quantile_between(sweeps.quantiles, min(max(rank, 0.0), 1.0))
-    expect_look_up(likelihood, place.location)
+    expect_look_up(likelihood.knots, place.location - likelihood.lead)
 
 
 @inlined

@@ -9,6 +9,7 @@ from scipy import stats
 
 import bnpsim as bs
 from bnpsim.models.mixture_hazard import backend, comb_leaps, leap_plan, tuning
+from bnpsim.models.mixture_hazard.changes import make_changes
 from bnpsim.models.mixture_hazard.comb_leaps import fill_pool, leap_comb
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.numerics.streams import new_keys
@@ -43,6 +44,19 @@ def test_teeth_are_drawn_with_the_density_that_is_claimed(monkeypatch):
         assert volumes.mean() == pytest.approx(0.1**2, abs=4 * stats.sem(volumes))
 
 
+def small_sampler(sigma, tau, monkeypatch):
+    """With many light atoms, and a plan for leaps that it does not use."""
+    monkeypatch.setattr(tuning, "LEAPS_ABOVE", 0)
+    monkeypatch.setattr(comb_leaps, "_POOL", 50)
+    monkeypatch.setattr(leap_plan, "_STIFF", 1)
+    rng = np.random.default_rng(7)
+    time = np.sqrt(1 + 2 * rng.exponential(size=60)) - 1
+    terrain = rectangular(tau, sigma, 12.0)._terrain(bs.SurvivalData(time.clip(max=1.3), time < 1.3))
+    sampler = Sampler(terrain, 1, rng, lambda *_: None)
+    sampler._effort = sampler._effort._replace(comb_leaps=0)
+    return sampler
+
+
 @numba.njit
 def shifts_by_leaps(target, likelihood, leaps, state, moves):
     """The changes in statistics of the atoms, which a fault in the swap's odds or in the plan's would move."""
@@ -62,15 +76,8 @@ def shifts_by_leaps(target, likelihood, leaps, state, moves):
 @pytest.mark.parametrize(("sigma", "tau", "teeth"), [(0.0, 0.55, 2), (0.4, 0.3, 3)])
 def test_leaps_push_the_atoms_no_way_on_average(sigma, tau, teeth, monkeypatch):
     """The other moves restore the posterior between runs of leaps. This sees slighter faults than the oracle does."""
-    monkeypatch.setattr(tuning, "LEAPS_ABOVE", 0)
-    monkeypatch.setattr(comb_leaps, "_POOL", 50)
-    monkeypatch.setattr(leap_plan, "_STIFF", 1)
-    rng = np.random.default_rng(7)
-    time = np.sqrt(1 + 2 * rng.exponential(size=60)) - 1
-    terrain = rectangular(tau, sigma, 12.0)._terrain(bs.SurvivalData(time.clip(max=1.3), time < 1.3))
-    sampler = Sampler(terrain, 1, rng, lambda *_: None)
-    sampler._effort = sampler._effort._replace(comb_leaps=0)
-    leaps = sampler._tuner.leaps
+    sampler = small_sampler(sigma, tau, monkeypatch)
+    leaps = sampler._moves.leaps
     assert leaps.plan.teeth == teeth
     shifts = np.empty((20_000, 5))
     for run in range(len(shifts)):
@@ -78,6 +85,41 @@ def test_leaps_push_the_atoms_no_way_on_average(sigma, tau, teeth, monkeypatch):
         shifts[run] = shifts_by_leaps(sampler._target, sampler._likelihoods[0], leaps, sampler._states[0], 600)
     assert (np.abs(shifts) > 1e-9).sum(axis=0).min() > 1000
     assert np.abs(shifts.mean(axis=0) / stats.sem(shifts)).max() < 4
+
+
+@numba.njit
+def there_and_back(target, likelihood, leaps, state, tooth):
+    """Force a leap in which this tooth swaps. Return the way back's divisors, from the odds and by taking it."""
+    backend.refresh(likelihood, state)
+    fill_pool(leaps, state.stream)
+    for draw in range(len(leaps.pool) if comb_leaps._find_teeth(leaps, state) > -np.inf else 0):
+        goals, drawn = leaps.pool[draw], leaps.log_densities[draw] > -np.inf
+        if not (drawn and comb_leaps._choose_partners(leaps, state, goals) and leaps.partners[tooth] >= 0):
+            continue
+        state.tally[0].changes = 0
+        odds, growth = comb_leaps._propose_leap(target, likelihood, leaps, state, goals)
+        comb_leaps._put_back(state)
+        if odds and backend.log_ratio(likelihood, state) > -np.inf:
+            starts, swapped, before = leaps.locations.copy(), leaps.partners >= 0, leaps.teeth["jump"].prod()
+            make_changes(likelihood, state)
+            comb_leaps._find_teeth(leaps, state)
+            for _ in range(100_000):
+                divisors = comb_leaps._choose_partners(leaps, state, starts)
+                if divisors and np.all((leaps.partners >= 0) == swapped):
+                    return growth * before / leaps.teeth["jump"].prod() / odds, divisors
+            return 1.0, np.inf
+    return np.nan, np.nan
+
+
+@pytest.mark.parametrize("tooth", [0, 1, 2])
+def test_a_leaps_odds_weigh_the_options_that_the_way_back_has(tooth, monkeypatch):
+    sampler, found = small_sampler(0.4, 0.3, monkeypatch), np.empty((3000, 2))
+    chain = sampler._target, sampler._likelihoods[0], sampler._moves.leaps, sampler._states[0]
+    for run in range(len(found)):
+        sampler._advance(sampler._blank_traces(1), 0, 1, "")
+        found[run] = there_and_back(*chain, tooth)
+    assert np.sum(found[:, 1] > 1.01) > 20
+    np.testing.assert_allclose(found[:, 0], found[:, 1], rtol=1e-8)
 
 
 @pytest.mark.parametrize(("tau", "teeth"), [(0.02, None), (0.25, 3), (0.5, 2), (3.0, None)])

@@ -121,9 +121,11 @@ def _more_for_combs(terrain: Terrain, moves: Moves, census: Census) -> tuple[flo
 
 def _with_combs(effort: Effort, terrain: Terrain, moves: Moves, census: Census) -> Effort:
     part = 1 / _PARTS_BETWEEN_LEAPS if census.leaping and not census.warming_up else 1
+    # Once warm, the atoms that sigma adds matter less to the leaps than its urn does to h.
+    sigma = terrain.measure.sigma if part < 1 and not terrain.learns_mass else 0.0
     return effort._replace(
-        large_moves=int(part * effort.large_moves),
-        urn_moves=int(part * effort.urn_moves),
+        large_moves=int(part * effort.large_moves / (1 + 1.2 * sigma)),
+        urn_moves=int(part * effort.urn_moves * (1 + 3 * sigma)),
         crossings=math.ceil(part * effort.crossings),
         # Many narrow windows of the tail hold a few events each, whose atoms must cross the threshold.
         regroup_chance=part * max(effort.regroup_chance, 0.08 * bool(moves.hops)),

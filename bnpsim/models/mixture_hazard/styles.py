@@ -67,16 +67,19 @@ def step_style(events: int, sigma: float, combs: bool) -> Style:
 
 def leaping_style(usual: Style) -> Style:
     """A leap waits for light atoms to stand at the comb's new place, so they are born and shifted more."""
-    factors = {
-        (BIRTH, ALONE): 0.4,
-        (BIRTH, ONE_FIXED): 2,
+    shares: Shares = {
+        (BIRTH, ALONE): 0.7,
+        (BIRTH, ONE_FIXED): 9,
         (BIRTH, ONE_MOVING): 0.5,
-        (BIRTH, TWO_FIXED): 1.6,
-        (SHIFT, ALONE): 3,
-        (SHIFT, ONE_MOVING): 0.5,
-        (SHIFT, TWO_FIXED): 0.6,
+        (BIRTH, TWO_FIXED): 2,
+        (SHIFT, ALONE): 8,
+        (SHIFT, ONE_MOVING): 1,
+        (SHIFT, TWO_FIXED): 1.2,
+        (STRETCH, ALONE): 0.3,
+        (RESIZE, ALONE): 0.3,
+        (RESIZE, ONE_FIXED): 9,
+        (RESIZE, TWO_FIXED): 1.2,
     }
-    shares = {recipe: share * factors.get(recipe, 1) for recipe, share in usual.shares.items()}
     return usual._replace(shares=shares, birth_power=0.54, stride=1.4)
 
 

@@ -31,6 +31,10 @@ class Census(NamedTuple):
     warming_up: bool
     leaping: bool
 
+    @property
+    def warm_and_leaping(self) -> bool:
+        return self.leaping and not self.warming_up
+
     def atoms_above(self, size: float) -> float:
         return float(np.sum(self.sizes > size)) / self.chains
 
@@ -120,9 +124,9 @@ def _more_for_combs(terrain: Terrain, moves: Moves, census: Census) -> tuple[flo
 
 
 def _with_combs(effort: Effort, terrain: Terrain, moves: Moves, census: Census) -> Effort:
-    part = 1 / _PARTS_BETWEEN_LEAPS if census.leaping and not census.warming_up else 1
+    part = 1 / _PARTS_BETWEEN_LEAPS if census.warm_and_leaping else 1
     # Once warm, the atoms that sigma adds matter less to the leaps than its urn does to h.
-    sigma = terrain.measure.sigma if part < 1 and not terrain.learns_mass else 0.0
+    sigma = terrain.measure.sigma if census.warm_and_leaping and not terrain.learns_mass else 0.0
     return effort._replace(
         large_moves=int(part * effort.large_moves / (1 + 1.2 * sigma)),
         urn_moves=int(part * effort.urn_moves * (1 + 3 * sigma)),

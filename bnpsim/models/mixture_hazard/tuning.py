@@ -79,7 +79,7 @@ class Tuner:
         jump, explained = typical(atoms["jump"]), 2 + typical(atoms["jump"] * atoms["exposure"])
         # So would a heavy comb.
         size = 1.3 * float(sizes.mean()) if terrain.comb_period and len(sizes) else typical(sizes * atoms["prominence"])
-        if self.leaps and census.leaping and not census.warming_up:
+        if self.leaps and census.warm_and_leaping:
             light = np.sort(sizes)[: -chains * self.leaps.plan.teeth]
             style, size = leaping_style(style), 1 + 2 * float(light @ light / (1 + light.sum()))
             largest = max(15, 1.25 * size)

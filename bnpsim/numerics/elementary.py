@@ -5,6 +5,7 @@ last place. They do not handle NaN, and the logarithms need finite arguments abo
 """
 
 import math
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 # Adding this rounds to a whole number, which then sits in the low bits.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+ONE_BITS, FRACTION_MASK = 1023 << 52, (1 << 52) - 1
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
@@ -39,13 +41,19 @@ def _from_bits(context: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def _horner(context: Any, x: Any, coefficients: Any) -> Any:
+def _estrin(context: Any, x: Any, coefficients: Any) -> Any:
+    """Terms are joined in pairs, so fewer steps wait for one another. The constant comes last, to round only once."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.extract_value(arguments[1], 0)
-        for index in range(1, len(coefficients)):
-            product = builder.fmul(value, arguments[0], flags=["contract"])
-            value = builder.fadd(product, builder.extract_value(arguments[1], index), flags=["contract"])
-        return value
+        def line(slope: Any, at: Any, intercept: Any) -> Any:
+            return builder.fadd(builder.fmul(slope, at, flags=["contract"]), intercept, flags=["contract"])
+
+        constant, *terms = (builder.extract_value(arguments[1], index) for index in reversed(range(len(coefficients))))
+        power = arguments[0]
+        while len(terms) > 1:
+            terms = [line(pair[1], power, pair[0]) if pair[1:] else pair[0] for pair in batched(terms, 2, strict=False)]
+            power = builder.fmul(power, power)
+        return line(terms[0], arguments[0], constant)
 
     return types.float64(types.float64, coefficients), emit
 
@@ -62,7 +70,7 @@ def _add_in_any_order(context: Any, total: Any, term: Any) -> Any:
 to_bits: Any = _to_bits
 from_bits: Any = _from_bits
 # polynomial(x, coefficients), with the highest power first.
-polynomial: Any = _horner
+polynomial: Any = _estrin
 # `total = accumulate(total, term)` lets a loop keep several partial sums at once.
 accumulate: Any = _add_in_any_order
 
@@ -91,19 +99,26 @@ def expm1(x: float) -> float:
 
 
 @inlined
-def _log_near(x: float, x_minus_one: float) -> float:
-    power = (to_bits(x) - _ROOT_HALF_BITS) >> 52
-    excess = x_minus_one if power == 0 else from_bits(to_bits(x) - (power << 52)) - 1
+def _split_log(x: float) -> tuple[float, float]:
+    """x as 2^power * (1 + excess), where the second factor is within a factor of root 2 of 1."""
+    shifted = to_bits(x) + (ONE_BITS - _ROOT_HALF_BITS)
+    power = from_bits(_ROUNDER_BITS + np.int64(np.uint64(shifted) >> np.uint64(52))) - (_ROUNDER + 1023)
+    return power, from_bits((shifted & FRACTION_MASK) + _ROOT_HALF_BITS) - 1
+
+
+@inlined
+def _join_log(power: float, excess: float) -> float:
     ratio = excess / (2 + excess)
-    whole = from_bits(_ROUNDER_BITS + power) - _ROUNDER
-    return whole * math.log(2) + ratio * polynomial(ratio * ratio, _ATANH_SERIES)
+    return power * math.log(2) + ratio * polynomial(ratio * ratio, _ATANH_SERIES)
 
 
 @inlined
 def log(x: float) -> float:
-    return _log_near(x, x - 1)
+    power, excess = _split_log(x)
+    return _join_log(power, excess)
 
 
 @inlined
 def log1p(x: float) -> float:
-    return _log_near(1 + x, x)
+    power, excess = _split_log(1 + x)
+    return _join_log(power, x if power == 0 else excess)

@@ -7,9 +7,6 @@ from bnpsim.numerics import elementary
 from bnpsim.numerics.jit import callee
 from bnpsim.numerics.streams import _INCREMENT, _scramble
 
-_ONE_BITS = 0x3FF << 52
-_FRACTION_MASK = (1 << 52) - 1
-
 
 @callee
 def add_exponentials(states: Keys, scale: float, totals: Floats, work: Floats) -> None:
@@ -19,7 +16,7 @@ def add_exponentials(states: Keys, scale: float, totals: Floats, work: Floats) -
     """
     for index in range(len(states)):
         states[index] += _INCREMENT
-        from_one_to_two = elementary.from_bits(_ONE_BITS | (_FRACTION_MASK & np.int64(_scramble(states[index]))))
-        work[index] = from_one_to_two - (1 - 2.0**-53)
+        fraction = elementary.FRACTION_MASK & np.int64(_scramble(states[index]))
+        work[index] = elementary.from_bits(elementary.ONE_BITS | fraction) - (1 - 2.0**-53)
     for index in range(len(states)):
         totals[index] -= scale * elementary.log(work[index])

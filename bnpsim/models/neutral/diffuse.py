@@ -205,28 +205,50 @@ def _read_tree(
         if bounded:
             low, high = reached, np.inf
         streams.reopen(stream, key, leaves + leaf)
-        for stop in range(first, end):
-            path[stop] = low
-        # Values rise along the leaf, so they settle from the last to the first. One at its very start cannot change.
-        reached, lowest, unsettled = low, first, end
-        while lowest < end and position[lowest] * leaves == leaf:
-            lowest += 1
-        while rest > _NEGLIGIBLE * (path[lowest] if lowest < end else reached):
-            while unsettled > lowest + 8 and rest <= _NEGLIGIBLE * path[unsettled - 1]:
-                unsettled -= 1
-            # Four at a time, to spread the loop's cost. Any that come after the last that counts change nothing.
-            a, a_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
-            b, b_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
-            c, c_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
-            d, d_place, rest = _break_stick(stream, shape * width, rest, bounded, leaf, width)
-            for stop in range(np.uint64(lowest), np.uint64(unsettled)):
-                at = position[stop]
-                value = path[stop] + select(a_place <= at, a, 0.0) + select(b_place <= at, b, 0.0)
-                path[stop] = value + select(c_place <= at, c, 0.0) + select(d_place <= at, d, 0.0)
-            reached = reached + a + b + c + d
-        for stop in range(first, end):
-            path[stop] = min(path[stop], high)
+        here, values = position[first:end], path[first:end]
+        # The same call twice. Compiled with these constants, its loop calls nothing, and is a sixth quicker.
+        if shape == 1 and not bounded:
+            reached = _read_leaf(stream, 1.0, rest, low, 0, 1.0, here, False, values)
+        else:
+            reached = _read_leaf(stream, shape * width, rest, low, leaf, width, here, bounded, values)
+        for stop in range(len(values)):
+            values[stop] = min(values[stop], high)
         first = end
+
+
+@inlined
+def _read_leaf(
+    stream: Keys,
+    shape: float,
+    rest: float,
+    reached: float,
+    leaf: int,
+    width: float,
+    position: Floats,
+    bounded: bool,
+    path: Floats,
+) -> float:
+    """Break the leaf's mass, `rest`, like a stick. The path rises from `reached`, and its end is returned."""
+    for stop in range(len(path)):
+        path[stop] = reached
+    # Values rise along the leaf, so they settle from the last to the first. One at its very start cannot change.
+    lowest, unsettled = 0, len(path)
+    while lowest < len(path) and position[lowest] == leaf * width:
+        lowest += 1
+    while rest > _NEGLIGIBLE * (path[lowest] if lowest < len(path) else reached):
+        while unsettled > lowest + 8 and rest <= _NEGLIGIBLE * path[unsettled - 1]:
+            unsettled -= 1
+        # Four at a time, to spread the loop's cost. Any that come after the last that counts change nothing.
+        a, a_place, rest = _break_stick(stream, shape, rest, bounded, leaf, width)
+        b, b_place, rest = _break_stick(stream, shape, rest, bounded, leaf, width)
+        c, c_place, rest = _break_stick(stream, shape, rest, bounded, leaf, width)
+        d, d_place, rest = _break_stick(stream, shape, rest, bounded, leaf, width)
+        for stop in range(np.uint64(lowest), np.uint64(unsettled)):
+            at = position[stop]
+            value = path[stop] + select(a_place <= at, a, 0.0) + select(b_place <= at, b, 0.0)
+            path[stop] = value + select(c_place <= at, c, 0.0) + select(d_place <= at, d, 0.0)
+        reached = reached + a + b + c + d
+    return reached
 
 
 @inlined

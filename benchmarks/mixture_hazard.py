@@ -76,7 +76,7 @@ def against_the_urn(quick: bool) -> Iterator[Comparison]:
 
 def growth(quick: bool) -> Iterator[Comparison]:
     for scenario in STANDARD:
-        for n in (10_000,) if quick else (100_000, 1_000_000):
+        for n in (100_000,) if quick else (100_000, 1_000_000):
             speeds = side_by_side(_ours(scenario, n, 0.0), _ours(scenario, n // 10, 0.0), 3)
             yield Comparison("n over n / 10", f"{scenario.name}, n = {n:,}", *speeds, 1 / 4)
 

@@ -76,6 +76,12 @@ accumulate: Any = _add_in_any_order
 
 
 @inlined
+def multiply_add(first: float, second: float, term: float) -> float:
+    """In one step, where the processor has one."""
+    return polynomial(first, (second, term))
+
+
+@inlined
 def _split_exp(x: float) -> tuple[float, float]:
     """exp(x) as scale * (1 + excess), where scale is a power of two."""
     x = -708.0 if x < -708.0 else 709.0 if x > 709.0 else x
@@ -90,6 +96,12 @@ def exp(x: float) -> float:
     """x is clipped to [-708, 709]."""
     scale, excess = _split_exp(x)
     return scale + scale * excess
+
+
+@inlined
+def floored_exp(x: float) -> float:
+    """At least exp(-300), since products that come near the very smallest floats are slow."""
+    return exp(-300.0 if x < -300.0 else x)
 
 
 @inlined

@@ -14,10 +14,12 @@ from bnpsim.mcmc import FEWEST_JUDGED, Progress, run_until_converged
 from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
 from bnpsim.models.mixture_hazard.default_measure import default_measure
+from bnpsim.models.mixture_hazard.direct import direct_law, draw_directly
 from bnpsim.models.mixture_hazard.posterior import MixtureHazardPosterior
 from bnpsim.models.mixture_hazard.remainder import CELL
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.models.mixture_hazard.smooth_terrain import SmoothTerrain
+from bnpsim.models.mixture_hazard.state import NO_THRESHOLD, Threshold
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.streams import new_keys
@@ -59,7 +61,23 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         self, data: SurvivalData, draws: int, chains: int, rng: np.random.Generator, progress: Progress
     ) -> MixtureHazardPosterior:
         terrain = self._terrain(data)
-        sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain)
+        law = direct_law(terrain) if isinstance(terrain, StepTerrain) else None
+        if law is None:
+            return self._run_chains(terrain, data, draws, chains, rng, progress)
+        arrays = _remainder_arrays(terrain, NO_THRESHOLD) | draw_directly(law, chains * draws, rng, progress)
+        arrays["keys"] = new_keys(rng, chains * draws)
+        return MixtureHazardPosterior(self, data, chains, draws, arrays, notes=self._notes(data))
+
+    def _run_chains(
+        self,
+        terrain: Terrain,
+        data: SurvivalData,
+        draws: int,
+        chains: int,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> MixtureHazardPosterior:
+        sampler, fixed = Sampler(terrain, chains, rng, progress), _remainder_arrays(terrain, terrain.threshold)
 
         # Part of a round that fails is wasted.
         iterations = max(chains * draws, sampler.usual_iterations)
@@ -93,7 +111,8 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
             "plan": np.empty((0, CELL.itemsize // 8)),
         }
         if isinstance(self.kernel, SmoothKernel):
-            arrays |= _remainder_arrays(SmoothTerrain(self.kernel, self.measure, None))
+            terrain = SmoothTerrain(self.kernel, self.measure, None)
+            arrays |= _remainder_arrays(terrain, terrain.threshold)
         return MixtureHazardPosterior(self, None, chains, draws, arrays)
 
     def _terrain(self, data: SurvivalData) -> Terrain:
@@ -128,8 +147,8 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         return ()
 
 
-def _remainder_arrays(terrain: Terrain) -> dict[str, np.ndarray]:
-    plan = terrain.remainder_plan()
+def _remainder_arrays(terrain: Terrain, threshold: Threshold) -> dict[str, np.ndarray]:
+    plan = terrain.remainder_plan(threshold)
     return {"plan": plan.view(float).reshape(len(plan), -1), **terrain.layout()}
 
 

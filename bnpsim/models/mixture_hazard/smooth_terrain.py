@@ -146,7 +146,7 @@ class SmoothTerrain(Terrain):
         longest = 1 / max(2 * speed, 0.5 if self._grid.log_spaced else 4 / (self._grid.high - self._grid.low))
         return 18 * longest / (2 + self.events) ** (0.17 + 0.1 * np.linspace(0, 1, 32))
 
-    def remainder_plan(self) -> Records:
+    def remainder_plan(self, threshold: Threshold) -> Records:
         """A smooth kernel does not see where in a cell the dust lies, so a few jumps in each are enough."""
         sigma = self.measure.sigma
         per_strip = self.measure.mean_mass * self.cells.jumps_per_strip(sigma)
@@ -154,7 +154,7 @@ class SmoothTerrain(Terrain):
         affordable = np.minimum(2 * AFFORDABLE_JUMPS / (per_strip + 1e-300), len(floors)).astype(np.int64)
         # Dust that is cut off at a high floor is less like a shifted gamma than dust that is not cut off at all.
         strips = np.where(floors[np.maximum(affordable, 1) - 1] < 0.2, affordable, 0)
-        return plan_remainder(self.cells, sigma, self.threshold, strips)
+        return plan_remainder(self.cells, sigma, threshold, strips)
 
     def pooling_floors(self) -> Floats:
         return np.full(len(self.cells.rate), np.inf)

@@ -62,6 +62,9 @@ class Threshold(NamedTuple):
     boost: float
 
 
+NO_THRESHOLD = Threshold(np.inf, 0.0, 0.0)
+
+
 class Target(NamedTuple):
     sigma: float
     threshold: Threshold

@@ -11,7 +11,7 @@ from bnpsim.models.mixture_hazard.jumps import OMITTED_VARIANCE, strips_for
 from bnpsim.models.mixture_hazard.knots import tabulate_knots
 from bnpsim.models.mixture_hazard.quantiles import mixture_quantiles
 from bnpsim.models.mixture_hazard.remainder import AFFORDABLE_JUMPS, Cells, plan_remainder
-from bnpsim.models.mixture_hazard.state import ATOM, Records
+from bnpsim.models.mixture_hazard.state import ATOM, Records, Threshold
 from bnpsim.models.mixture_hazard.step_likelihood import StepLikelihood, locate
 from bnpsim.models.mixture_hazard.subdivision import subdivide_through
 from bnpsim.models.mixture_hazard.terrain import Terrain
@@ -25,13 +25,13 @@ _FIRST_EDGES = np.concatenate([[0], 2.0 ** np.arange(-8, 0), np.arange(1, 65)]) 
 
 class StepTerrain(Terrain):
     def __init__(self, kernel: StepKernel, measure: GeneralizedGamma, data: SurvivalData) -> None:
-        self.measure, self._window = measure, kernel.window
-        height, decay, lead, lag = map(float, self._window)
+        self.measure, self.window = measure, kernel.window
+        height, decay, lead, lag = map(float, self.window)
         self.event_times = kernel.clock(np.sort(data.time[data.event]))
         self.events = len(self.event_times)
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
         knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
-        last, times = knots.end, knots.rows["time"]
+        last, self.knot_times = knots.end, knots.rows["time"]
         empty_urn = np.zeros(self.events // 64 + 1, np.uint64), np.zeros(self.events // 64 + 1, np.int64)
         self._likelihood = StepLikelihood(
             height,
@@ -46,7 +46,7 @@ class StepTerrain(Terrain):
             *empty_urn,
         )
         # With delayed entry the exposure can rise and fall wherever an end of the window passes a knot.
-        turns = np.empty(0) if data.entry is None else np.append(times + lead, times - lag)
+        turns = np.empty(0) if data.entry is None else np.append(self.knot_times + lead, self.knot_times - lag)
         edges = subdivide_through(turns, _FIRST_EDGES * (last + lead or 1.0), self.rate_at, CELL_TOLERANCE)
         middles = (edges[:-1] + edges[1:]) / 2
         self.cells = Cells(edges, np.ones(len(middles)), _exposure(self._likelihood, middles), self.rate_at(middles))
@@ -81,7 +81,7 @@ class StepTerrain(Terrain):
 
     def birth_quantiles(self) -> Floats:
         edges, widths = self.cells.edges, np.diff(self.cells.edges)
-        reached = self.events_in(edges[:-1] - self._window.lead, edges[:-1] + self._span) / self._span
+        reached = self.events_in(edges[:-1] - self.window.lead, edges[:-1] + self._span) / self._span
         near = np.minimum(reached, self.events_in(edges[:-1] - self._span / 8, edges[1:] + self._span / 8) / self._span)
         # A step function needs steps in proportion to the cube root of the events' density.
         prior = self.prior_births()
@@ -103,14 +103,14 @@ class StepTerrain(Terrain):
 
     @property
     def comb_period(self) -> float:
-        return self._window.lead + self._window.lag if np.isfinite(self._window.lag) else 0.0
+        return self.window.lead + self.window.lag if np.isfinite(self.window.lag) else 0.0
 
-    def remainder_plan(self) -> Records:
+    def remainder_plan(self, threshold: Threshold) -> Records:
         """Each cell is drawn in the number of parts that makes it cheapest."""
         parts = 4 ** np.arange(6)[:, None]
         strips, cells = self._strips_needed(parts), np.arange(len(self.cells.rate))
         best = np.argmin(2 * parts + strips * self._jumps_per_strip, axis=0)
-        return plan_remainder(self.cells, self.measure.sigma, self.threshold, strips[best, cells], parts[best, 0])
+        return plan_remainder(self.cells, self.measure.sigma, threshold, strips[best, cells], parts[best, 0])
 
     def pooling_floors(self) -> Floats:
         return strips_for(self.measure.sigma).floors[self._strips_needed(1) - 1] / self.cells.rate

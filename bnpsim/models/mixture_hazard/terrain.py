@@ -37,7 +37,8 @@ class Terrain(ABC):
         """Equally likely sizes of a large atom's step, from the longest to the shortest."""
 
     @abstractmethod
-    def remainder_plan(self) -> Records: ...
+    def remainder_plan(self, threshold: Threshold) -> Records:
+        """For the atoms below this threshold that explain no event."""
 
     @abstractmethod
     def pooling_floors(self) -> Floats:

@@ -57,7 +57,7 @@ def _is_slight(likelihood: Likelihood, trace: Trace, cluster: Record) -> bool:
 
 
 @callee
-def _sort_by_location(locations: Floats, jumps: Floats) -> None:
+def sort_by_location(locations: Floats, jumps: Floats) -> None:
     """Shell's sort, in place. Most of a short list is in order already."""
     gap = 1
     while 9 * gap < len(locations):
@@ -87,5 +87,5 @@ def record(likelihood: Likelihood, state: State, trace: Trace, draw: int) -> Non
         elif cluster.count:
             trace.locations[end], trace.jumps[end] = cluster.location, cluster.jump
             end += 1
-    _sort_by_location(trace.locations[start:end], trace.jumps[start:end])
+    sort_by_location(trace.locations[start:end], trace.jumps[start:end])
     trace.ends[draw], trace.mass[draw], trace.urn_size[draw] = end, tally.mass, tally.members

@@ -9,13 +9,13 @@ from scipy.special import exprel
 
 from bnpsim.arrays import Floats, Ints
 from bnpsim.errors import InputError
+from bnpsim.numerics.halving import halve_until_linear
 
 # A concentration is never let fall below this. Jumps are by then too large to tell from infinity.
 SMALLEST_CONCENTRATION = 1e-300
 # The error allowed in log c, where c is a user's function.
 TOLERANCE = 1e-8
 MAX_PIECES = 2_000_000
-_NARROWEST = 1e-12
 
 # Increasing levels, and log c at them. log c is linear in between.
 Knots = tuple[Floats, Floats]
@@ -55,25 +55,12 @@ def octaves(top: float) -> Floats:
 
 
 def tabulate(log_c: Callable[[Floats], Floats], top: float) -> Knots:
-    """Halve intervals until interpolation is within the tolerance, or has pinned a jump of c to twelve digits."""
     edges = np.append(2.0 ** np.arange(-40, 0), octaves(top)[1:])
     levels = np.append((edges[:-1, None] * (1 + np.arange(64) / 64)).ravel(), top)
-    values = log_c(levels)
-    found = [(np.zeros(1), values[:1]), (levels, values)]
-    open_intervals = np.array([levels[:-1], levels[1:], values[:-1], values[1:]])
-    while open_intervals.size:
-        left, right, at_left, at_right = open_intervals
-        middle = (left + right) / 2
-        at_middle = log_c(middle)
-        rough = (np.abs(at_middle - (at_left + at_right) / 2) > TOLERANCE) & (right - left > _NARROWEST * right)
-        found.append((middle[rough], at_middle[rough]))
-        halves = np.array([[left, middle], [middle, right], [at_left, at_middle], [at_middle, at_right]])
-        open_intervals = halves[..., rough].reshape(4, -1)
-        if sum(len(part) for part, _ in found) > MAX_PIECES:
-            raise InputError(f"c changes too often to be followed with {MAX_PIECES:,} pieces; give a smoother function")
-    levels, values = np.concatenate(found, axis=1)
-    order = np.argsort(levels)
-    return levels[order], values[order]
+    knots = halve_until_linear(log_c, levels, TOLERANCE, MAX_PIECES)
+    if knots is None:
+        raise InputError(f"c changes too often to be followed with {MAX_PIECES:,} pieces; give a smoother function")
+    return np.append(0.0, knots[0]), np.append(knots[1][0], knots[1])
 
 
 def make_pieces(knots: Knots, cell_levels: Floats, at_risk: Ints, horizon: float) -> Pieces:

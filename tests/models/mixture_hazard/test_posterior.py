@@ -1,36 +1,37 @@
-"""The sampler against exact moments.
+"""The Markov chain against exact moments."""
 
-reference.json holds exact moments from a separate program: by partitions for 12 subjects, and by a recursion over
-the ordered events for 300.
-"""
-
-import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
-from arviz_stats.base import array_stats
 from scipy import special
 
 import bnpsim as bs
-from bnpsim import specs
-from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, leap_plan, tuning
+from bnpsim.models.mixture_hazard import direct, exact, helpers, large_atoms, leap_plan, tuning
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.models.mixture_hazard.terrain import Terrain
+from tests.models.mixture_hazard.oracle import (
+    AT,
+    BOUND,
+    CASES,
+    DELAYED,
+    EVENT,
+    PLAIN,
+    TIME,
+    assert_exact,
+    assert_matches_reference,
+    errors_in_standard_errors,
+    label,
+    load,
+    worst_error,
+)
 
-CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
 KERNELS = [
     bs.kernels.DykstraLaud(),
     bs.kernels.Rectangular(0.45),
     bs.kernels.OrnsteinUhlenbeck(1.7),
     bs.kernels.Exponential(0.6),
 ]
-TIME = [0.21, 0.5, 0.5, 0.62, 0.8, 1.1, 1.1, 1.45, 1.9, 2.4]
-EVENT = [1, 1, 1, 0, 1, 1, 0, 1, 1, 0]
-PLAIN = bs.SurvivalData(TIME, EVENT)
-DELAYED = bs.SurvivalData(TIME, EVENT, entry=[0, 0.1, 0.3, 0, 0.2, 0.95, 0.9, 1.0, 1.1, 1.5])
-AT = [0.15, 0.9, 2.0, 3.5]
 
 
 @dataclass(frozen=True)
@@ -46,45 +47,14 @@ class Gaussian(bs.kernels.SmoothKernel):
         return special.ndtr((t - x) / self.width) - special.ndtr(-x / self.width)
 
 
-def errors_in_standard_errors(draws, mean, sd):
-    """Of the mean and of the variance, at each time."""
-    errors = []
-    for values, expected in ((draws, mean), ((draws - mean) ** 2, np.square(sd))):
-        ess = array_stats.ess(np.moveaxis(values, -1, 0), method="mean")
-        errors.append((values.mean(axis=(0, 1)) - expected) / (values.std(axis=(0, 1)) / np.sqrt(ess)))
-    return np.abs(errors)
-
-
-def worst_error(posterior, model, data, at=AT):
-    table = exact.moments(model, data, at)
-    return max(
-        errors_in_standard_errors(posterior.values(name, at), rows["mean"].to_numpy(), rows["sd"].to_numpy()).max()
-        for name, rows in table.groupby("quantity")
-    )
-
-
-# About 1,000 comparisons are made in this file, so a correct sampler passes all at this bound 99.3% of the time.
-BOUND = 4.5
-
-
-def assert_exact(model, data, at=AT):
-    posterior = model.fit(data, draws=5000, seed=11)
-    assert posterior.converged
-    assert worst_error(posterior, model, data, at) < BOUND
+@pytest.fixture(autouse=True)
+def no_direct_draws(monkeypatch):
+    monkeypatch.setattr(direct, "MAX_EVENTS", 0)
 
 
 def set_effort(monkeypatch, **counts):
     usual = tuning.effort_for
     monkeypatch.setattr(tuning, "effort_for", lambda *given: usual(*given)._replace(**counts))
-
-
-def load(case):
-    model = specs.build("models", {"type": "mixture_hazard", "kernel": case["kernel"], "measure": case["measure"]})
-    return model, bs.SurvivalData(case["time"], case["event"])
-
-
-def label(case):
-    return f"{case['kernel']['type']}-{case['measure']['sigma']}-{len(case['time'])}"
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if len(case["time"]) == 12], ids=label)
@@ -98,14 +68,7 @@ def test_the_oracle_matches_the_reference(case):
 
 @pytest.mark.parametrize("case", CASES, ids=label)
 def test_the_sampler_matches_the_reference(case):
-    model, data = load(case)
-    posterior = model.fit(data, draws=4000, seed=5)
-    for name in ("hazard", "survival"):
-        mean, sd = np.array(case[f"{name}_mean"]), np.array(case[f"{name}_sd"])
-        # The variance of a tiny S comes from draws too rare for its standard error to be estimated.
-        usable = mean > 1e-3
-        draws = posterior.values(name, case["at"])
-        assert errors_in_standard_errors(draws[..., usable], mean[usable], sd[usable]).max() < BOUND
+    assert_matches_reference(case)
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)

@@ -1,0 +1,69 @@
+"""Small data sets, and judging a posterior by their exact moments.
+
+reference.json holds exact moments from a separate program: by partitions for 12 subjects, and by a recursion over
+the ordered events for 300.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+import bnpsim as bs
+from bnpsim import specs
+from bnpsim.models.mixture_hazard import exact
+
+CASES = json.loads(Path(__file__).with_name("reference.json").read_text())
+TIME = [0.21, 0.5, 0.5, 0.62, 0.8, 1.1, 1.1, 1.45, 1.9, 2.4]
+EVENT = [1, 1, 1, 0, 1, 1, 0, 1, 1, 0]
+PLAIN = bs.SurvivalData(TIME, EVENT)
+DELAYED = bs.SurvivalData(TIME, EVENT, entry=[0, 0.1, 0.3, 0, 0.2, 0.95, 0.9, 1.0, 1.1, 1.5])
+AT = [0.15, 0.9, 2.0, 3.5]
+# About 1,400 comparisons are made with it, so correct samplers pass all at this bound 99% of the time.
+BOUND = 4.5
+
+
+def errors_in_standard_errors(draws, mean, sd):
+    """Of the mean and of the variance, at each time."""
+    errors = []
+    for values, expected in ((draws, mean), ((draws - mean) ** 2, np.square(sd))):
+        ess = array_stats.ess(np.moveaxis(values, -1, 0), method="mean")
+        errors.append((values.mean(axis=(0, 1)) - expected) / (values.std(axis=(0, 1)) / np.sqrt(ess)))
+    return np.abs(errors)
+
+
+def worst_error(posterior, model, data, at=AT):
+    table = exact.moments(model, data, at)
+    return max(
+        errors_in_standard_errors(posterior.values(name, at), rows["mean"].to_numpy(), rows["sd"].to_numpy()).max()
+        for name, rows in table.groupby("quantity")
+    )
+
+
+def assert_exact(model, data, at=AT, draws=5000):
+    posterior = model.fit(data, draws=draws, seed=11)
+    assert posterior.converged
+    assert worst_error(posterior, model, data, at) < BOUND
+    return posterior
+
+
+def load(case):
+    model = specs.build("models", {"type": "mixture_hazard", "kernel": case["kernel"], "measure": case["measure"]})
+    return model, bs.SurvivalData(case["time"], case["event"])
+
+
+def label(case):
+    return f"{case['kernel']['type']}-{case['measure']['sigma']}-{len(case['time'])}"
+
+
+def assert_matches_reference(case, draws=4000):
+    model, data = load(case)
+    posterior = model.fit(data, draws=draws, seed=5)
+    for name in ("hazard", "survival"):
+        mean, sd = np.array(case[f"{name}_mean"]), np.array(case[f"{name}_sd"])
+        # The variance of a tiny S comes from draws too rare for its standard error to be estimated.
+        usable = mean > 1e-3
+        values = posterior.values(name, case["at"])
+        assert errors_in_standard_errors(values[..., usable], mean[usable], sd[usable]).max() < BOUND
+    return posterior

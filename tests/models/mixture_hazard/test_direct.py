@@ -1,0 +1,154 @@
+"""Independent draws against exact moments, the exact marginal likelihood and the Markov chain."""
+
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+from scipy import special
+
+import bnpsim as bs
+from bnpsim.models.mixture_hazard import direct, exact
+from tests.models.mixture_hazard.oracle import (
+    BOUND,
+    CASES,
+    DELAYED,
+    EVENT,
+    PLAIN,
+    TIME,
+    assert_exact,
+    assert_matches_reference,
+    label,
+    worst_error,
+)
+
+KERNELS = [bs.kernels.DykstraLaud(), bs.kernels.OrnsteinUhlenbeck(1.7)]
+each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
+
+
+def law_of(model, data):
+    return direct.direct_law(model.with_defaults(data)._terrain(data))
+
+
+def bathtub(n, seed):
+    """Far from what either kernel can follow, so the posterior lies far out in the rows of the table."""
+    rng = np.random.default_rng(seed)
+    time = np.where(rng.random(n) < 0.5, rng.exponential(0.01, n), 5 + rng.exponential(0.1, n))
+    return bs.SurvivalData(time, rng.random(n) < 0.9)
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case["kernel"]["type"] in ("dykstra_laud", "ornstein_uhlenbeck")], ids=label
+)
+def test_draws_match_the_reference(case):
+    assert assert_matches_reference(case, draws=15_000).convergence is None
+
+
+@each_kernel
+@pytest.mark.parametrize(
+    ("measure", "data"),
+    [
+        (bs.GeneralizedGamma(0.9, 1.4, 0.7), PLAIN),
+        (bs.GeneralizedGamma(0.6, lambda x: 0.5 + np.log1p(x), 0.8), DELAYED),
+        (bs.GeneralizedGamma(0.3, 0.2, 0.05), PLAIN),
+        (bs.GeneralizedGamma(0.0, 30.0, 40.0), PLAIN),
+        (bs.GeneralizedGamma(0.2, 0.003, 1.6), bs.SurvivalData([0.4, 0.9, 1.3, 2.2, 2.2, 2.2])),
+    ],
+    ids=["sigma 0.9", "gamma(x) and delayed entry", "tiny mass", "great mass", "ties at the last time"],
+)
+def test_draws_match_the_oracle(kernel, measure, data):
+    assert assert_exact(bs.MixtureHazard(kernel, measure), data, [0.15, 0.9, 2.0], draws=15_000).convergence is None
+
+
+@pytest.mark.parametrize("data", [PLAIN, DELAYED[1:3], bs.SurvivalData([1.5])])
+def test_the_default_model_matches_the_oracle(data):
+    assert assert_exact(bs.MixtureHazard(), data, data.time.max() * np.array([0.5, 0.9])).convergence is None
+
+
+def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle():
+    data = bs.SurvivalData([1, 1.1, 1.3, 601, 601.2, 601.3], entry=[0, 0, 0, 600, 600, 600])
+    model = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3, 0.01))
+    assert assert_exact(model, data, [1.2, 601.25]).convergence is None
+
+
+def test_the_comparison_catches_a_slightly_wrong_model():
+    right, wrong = (bs.MixtureHazard(KERNELS[0], bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.33))
+    assert worst_error(wrong.fit(PLAIN, draws=15_000, seed=11), right, PLAIN) > BOUND
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_table_sums_to_the_marginal_likelihood(seed):
+    """In any unit of time. A sample with no events has the same factor for the atoms that explain none."""
+    rng = np.random.default_rng(seed)
+    unit, sigma = 10 ** rng.uniform(-4, 4), rng.choice([0, 0.3, 0.85])
+    time, event = unit * (rng.weibull(1.5, 11).round(1) + 0.1), np.append(rng.random(10) < 0.8, True)
+    entry = time * rng.random(11) if seed % 3 else None
+    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else KERNELS[0]
+    height, decay, _, _ = kernel.window
+    gamma = rng.uniform(0.5, 3) * height * unit
+    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))
+    data, silent = bs.SurvivalData(time, event, entry), bs.SurvivalData(time, np.zeros(11, bool), entry)
+    law = law_of(model, data)
+    outside = law.log_r[law.event_edges].sum() + (np.log(height) - decay * time[event]).sum()
+    expected = exact.log_marginal_likelihood(model, data) - exact.log_marginal_likelihood(model, silent)
+    assert direct.tabulate_leaders(law).log_totals[-1, 0] + outside == pytest.approx(expected, abs=1e-5)
+
+
+@each_kernel
+def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel):
+    law = law_of(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)), bathtub(3200, 3))
+    table, spans = direct.tabulate_leaders(law), []
+    for event in range(1, len(table.rises), 300):
+        waiting = np.arange(len(table.rises) - event + 1)
+        before = table.log_totals[event, waiting] - waiting * table.rises[event]
+        followers = waiting[:-1, None] - waiting[:-1]
+        terms = np.where(followers >= 0, np.log(table.weights[event, np.abs(followers)]) + before[:-1], -np.inf)
+        expected = np.logaddexp(special.logsumexp(terms, axis=1), np.log(waiting[1:]) + before[1:])
+        np.testing.assert_allclose(table.log_totals[event + 1, waiting[:-1]], expected, rtol=0, atol=1e-10)
+        spans.append(np.ptp(before))
+    assert max(spans) > 1500
+
+
+@each_kernel
+@pytest.mark.parametrize("sample", ["smooth", "bathtub"])
+def test_draws_agree_with_the_chain_in_a_large_sample(kernel, sample, monkeypatch):
+    time = np.random.default_rng(8).weibull(1.8, 1500).round(2) + 0.01
+    data = bs.SurvivalData(time.clip(max=1.7), time < 1.7) if sample == "smooth" else bathtub(1500, 3)
+    model, at = (
+        bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 1.4)),
+        np.quantile(data.time, [0.1, 0.4, 0.7, 0.95]),
+    )
+    independent = model.fit(data, draws=2000, seed=2)
+    monkeypatch.setattr(direct, "MAX_EVENTS", 0)
+    chain = model.fit(data, draws=2000, seed=2)
+    assert independent.convergence is None and chain.convergence.converged
+    for name in ("hazard", "cumulative_hazard"):
+        both = np.array([independent.values(name, at), chain.values(name, at)])
+        for values in (both, (both - both.mean(axis=(0, 1, 2))) ** 2):
+            errors = array_stats.mcse(np.moveaxis(values, -1, 1), method="mean")
+            assert np.abs(np.diff(values.mean(axis=(1, 2)), axis=0) / np.hypot(*errors)).max() < BOUND
+
+
+def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
+    posterior = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)).fit(PLAIN, draws=5000, chains=2, seed=3)
+    starts, locations = posterior.arrays["starts"], posterior.arrays["locations"]
+    assert set(np.flatnonzero(np.diff(locations) <= 0) + 1) <= set(starts)
+    assert locations[starts[:-1]].max() < min(TIME) and np.diff(starts).max() <= sum(EVENT)
+    hazard = posterior.values("hazard", [0.9]).ravel()
+    for lag in (1, 2, direct._DRAWS_AT_ONCE):
+        assert abs(np.corrcoef(hazard[lag:], hazard[:-lag])[0, 1]) < BOUND / np.sqrt(len(hazard) - lag)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "measure", "data"),
+    [
+        (bs.kernels.Rectangular(0.45), bs.GeneralizedGamma(0.3, 1.3), PLAIN),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3, bs.GammaPrior(2, 1)), PLAIN),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 1.3 + 40 * x), PLAIN),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 3.3 - 2 * (x > 0.7)), PLAIN),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData([2, 3], [0, 0])),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, direct.MAX_EVENTS + 1))),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(1e5), np.arange(1e5) % 50 == 0)),
+    ],
+    ids=["a window that closes", "learned mass", "r falls", "gamma jumps", "no events", "many events", "many rows"],
+)
+def test_what_the_table_cannot_serve_is_left_to_the_chain(kernel, measure, data):
+    assert law_of(bs.MixtureHazard(kernel, measure), data) is None

@@ -21,11 +21,11 @@ from bnpsim.numerics.jit import callee, compiled, inlined
 from bnpsim.numerics.search import count_below
 from bnpsim.numerics.streams import exponential, gamma, uniform
 
-# The error allowed in log b. It adds up to about this much for each event in a draw's log density.
-_TOLERANCE = 3e-7
+# The error allowed in log b, and so for each event in a draw's log density.
+_TOLERANCE = 1e-6
 _MOST_PIECES = 200_000
 # Over all cluster sizes. Beyond this, a Markov chain is quicker.
-_MOST_INTEGRALS = 40_000_000
+_MOST_INTEGRALS = 60_000_000
 
 
 class ClusterLaw(NamedTuple):
@@ -36,14 +36,15 @@ class ClusterLaw(NamedTuple):
     b_to_sigma: Floats
     log_r: Floats
     event_edges: Ints  # the edge at which each event's atoms must stop
+    largest_sizes: Ints  # of a cluster that begins with each event; they never rise
 
 
-def tabulate_cluster_law(terrain: StepTerrain) -> ClusterLaw | None:
+def tabulate_cluster_law(terrain: StepTerrain, largest_sizes: Ints) -> ClusterLaw | None:
     """None if b is too rough to follow cheaply, or if r falls."""
     _, decay, lead, _ = terrain.window
     stops, points = terrain.event_times + lead, np.union1d(terrain.knot_times + lead, terrain.cells.edges)
     points = points[(points > 0) & (points <= stops[-1])]
-    if _integrals(points, stops) > _MOST_INTEGRALS:
+    if _integrals(points, stops, largest_sizes) > _MOST_INTEGRALS:
         return None
     # Just inside the range, since gamma may be 0 or infinite at 0.
     points = np.append(NARROWEST * points[0], points)
@@ -54,14 +55,14 @@ def tabulate_cluster_law(terrain: StepTerrain) -> ClusterLaw | None:
     log_r = decay * edges - log_b
     falls = terrain.events * np.max(np.maximum.accumulate(log_r) - log_r) > 1
     jumps = np.any((np.diff(edges) <= NARROWEST * edges[1:]) & (np.diff(log_b) ** 2 > 8 * _TOLERANCE))
-    if falls or jumps or _integrals(edges, stops) > _MOST_INTEGRALS:
+    if falls or jumps or _integrals(edges, stops, largest_sizes) > _MOST_INTEGRALS:
         return None
     mass, event_edges = float(terrain.measure.mean_mass), np.searchsorted(edges, stops)
-    return ClusterLaw(sigma, mass, edges, log_b, np.exp(sigma * log_b), log_r, event_edges)
+    return ClusterLaw(sigma, mass, edges, log_b, np.exp(sigma * log_b), log_r, event_edges, largest_sizes)
 
 
-def _integrals(edges: Floats, stops: Floats) -> int:
-    return int(np.searchsorted(edges, stops).sum())
+def _integrals(edges: Floats, stops: Floats, largest_sizes: Ints) -> int:
+    return int(np.diff(np.searchsorted(edges, stops), prepend=0) @ largest_sizes)
 
 
 @inlined
@@ -86,26 +87,36 @@ def _integrate(law: ClusterLaw, size: int, integrals: Floats, carried: Floats) -
         integrals[piece + 1] = total = elementary.multiply_add(total, carried[piece], integrals[piece + 1])
 
 
+@inlined
+def _last_leader(law: ClusterLaw, size: int, start: int) -> int:
+    """The last event, from `start` back, that may begin a cluster of this size."""
+    while law.largest_sizes[start] < size:
+        start -= 1
+    return start
+
+
 @compiled
-def weigh_clusters(law: ClusterLaw, weights: Floats) -> None:
-    """weights[i, l] is for a cluster of event i and l given later ones, over l! r^(l + 1), with r taken at i."""
-    events, factor = len(law.event_edges), law.mass
+def weigh_clusters(law: ClusterLaw, starts: Ints, weights: Floats) -> None:
+    """weights[starts[i] + l] is for a cluster of event i and l given later ones, over l! r^(l + 1), with r at i."""
+    last, factor = len(law.event_edges) - 1, law.mass
     integrals, work = np.empty(len(law.edges)), np.empty(len(law.edges))
-    for later in range(events):
-        _integrate(law, later + 1, integrals[: law.event_edges[events - 1 - later] + 1], work)
-        for event in range(events - later):
-            weights[event, later] = factor * integrals[law.event_edges[event]]
-        factor *= (later + 1 - law.sigma) / (later + 1)
+    for size in range(1, law.largest_sizes[0] + 1):
+        last = _last_leader(law, size, last)
+        _integrate(law, size, integrals[: law.event_edges[last] + 1], work)
+        for event in range(last + 1):
+            weights[starts[event] + size - 1] = factor * integrals[law.event_edges[event]]
+        factor *= (size - law.sigma) / size
 
 
 @compiled
 def draw_atoms(law: ClusterLaw, stream: Keys, leaders: Ints, sizes: Ints, order: Ints, atoms: Floats) -> None:
     """Fill (location or jump, cluster), given each cluster's first event and its size. `order` sorts the sizes."""
-    log_integrals, work, size = np.empty(len(law.edges)), np.empty(len(law.edges)), 0
+    log_integrals, work = np.empty(len(law.edges)), np.empty(len(law.edges))
+    size, last = 0, len(law.event_edges) - 1
     for cluster in order:
         if sizes[cluster] != size:
-            size = sizes[cluster]
-            reach = law.event_edges[len(law.event_edges) - size] + 1
+            size, last = sizes[cluster], _last_leader(law, sizes[cluster], last)
+            reach = law.event_edges[last] + 1
             _integrate(law, size, log_integrals[:reach], work)
             for edge in range(np.uint64(1), np.uint64(reach)):
                 log_integrals[edge] = elementary.log(log_integrals[edge]) + size * law.log_r[edge]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnpsim.arrays import Floats, Keys
+from bnpsim.arrays import Floats, Ints, Keys
 from bnpsim.models.mixture_hazard.junctions import NEGLIGIBLE
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import usually
@@ -28,17 +28,26 @@ _STRETCH = 100.0
 
 
 class Table(NamedTuple):
+    starts: Ints  # of each event's row in the next two arrays; no row is longer than the one before
     weights: Floats  # from `cluster_law.weigh_clusters`
+    log_totals: Floats  # each row up to a constant
     rises: Floats  # in log r, from the event before to this one
-    log_totals: Floats  # (i, j), each row up to a constant
     log_counts: Floats  # log(j + 1)
+
+
+@inlined
+def _row_of(table: Table, event: int) -> slice:
+    return slice(table.starts[event], table.starts[event + 1])
 
 
 @inlined
 def _row_before(table: Table, event: int, row: Floats) -> None:
     """The totals of the events before this one, measured against this one's r."""
-    for waiting in range(len(row)):
-        row[waiting] = table.log_totals[event, waiting] - waiting * table.rises[event]
+    earlier = table.log_totals[_row_of(table, max(event - 1, 0))][: len(row) if event else 0]
+    for waiting in range(len(earlier)):
+        row[waiting] = earlier[waiting] - waiting * table.rises[event]
+    for waiting in range(len(earlier), len(row)):
+        row[waiting] = -np.inf if waiting else 0.0
 
 
 @callee
@@ -69,12 +78,10 @@ def sum_over_leaders(table: Table) -> None:
     """Fill in the totals."""
     events = len(table.rises)
     before, work = np.empty(events + 1), np.zeros((2, events + PADDING))
-    for waiting in range(events + 1):
-        table.log_totals[0, waiting] = -np.inf if waiting else 0.0
     for event in range(events):
-        row = table.log_totals[event + 1, : events - event]
+        row = table.log_totals[_row_of(table, event)]
         _row_before(table, event, before[: len(row) + 1])
-        _log_convolve(before, table.weights[event], work, row)
+        _log_convolve(before, table.weights[_row_of(table, event)], work, row)
         for waiting in range(len(row)):
             leads, waits = row[waiting], table.log_counts[waiting] + before[waiting + 1]
             row[waiting] = max(leads, waits) + elementary.log1p(elementary.floored_exp(-abs(leads - waits)))
@@ -96,22 +103,25 @@ def _draw_followers(
 
 
 @compiled
-def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) -> int:
-    """List each cluster's draw, leader and size in three rows, latest leaders first. Return how many there are.
+def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) -> tuple[int, bool]:
+    """List each cluster's draw, leader and size in three rows, latest leaders first.
 
-    The draws walk back side by side, so each row of the table is fetched once.
+    Return how many there are, and whether each shortened row has as much room above its highest draw as that is
+    above their mean. The draws walk back side by side, so each row of the table is fetched once.
     """
-    events, count = len(table.rises), 0
+    events, count, roomy = len(table.rises), 0, True
     before, ratios, hazards = np.empty(events + 1), np.empty(events), np.empty(events)
     waiting, patience = np.zeros(draws, np.int64), np.empty(draws)
     for draw in range(draws):
         patience[draw] = exponential(stream)
     for event in range(events - 1, -1, -1):
-        row = table.log_totals[event + 1, : events - event]
+        row, weights = table.log_totals[_row_of(table, event)], table.weights[_row_of(table, event)]
         _row_before(table, event, before[: len(row) + 1])
         for index in range(len(row)):
             hazards[index] = row[index] - table.log_counts[index] - before[index + 1]  # -log P(it waits)
             ratios[index] = elementary.floored_exp(before[index] - before[index + 1])
+        if len(row) < events - event:
+            roomy &= 2 * waiting.max() - waiting.sum() / draws < len(row)
         for draw in range(draws):
             patience[draw] -= hazards[np.uint64(waiting[draw])]
             if usually(patience[draw] > 0):
@@ -119,7 +129,7 @@ def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) 
                 continue
             own = waiting[draw]
             chance = -elementary.expm1(-hazards[own]) * uniform(stream)
-            followers = _draw_followers(table.weights[event], before, ratios, own, row[own], chance)
+            followers = _draw_followers(weights, before, ratios, own, row[own], chance)
             clusters[0, count], clusters[1, count], clusters[2, count] = draw, event, followers + 1
             waiting[draw], patience[draw], count = own - followers, exponential(stream), count + 1
-    return count
+    return count, roomy

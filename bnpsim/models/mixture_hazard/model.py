@@ -14,7 +14,7 @@ from bnpsim.mcmc import FEWEST_JUDGED, Progress, run_until_converged
 from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
 from bnpsim.models.mixture_hazard.default_measure import default_measure
-from bnpsim.models.mixture_hazard.direct import direct_law, draw_directly
+from bnpsim.models.mixture_hazard.direct import draw_directly, plan_direct_draws
 from bnpsim.models.mixture_hazard.posterior import MixtureHazardPosterior
 from bnpsim.models.mixture_hazard.remainder import CELL
 from bnpsim.models.mixture_hazard.sampler import Sampler
@@ -61,10 +61,10 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         self, data: SurvivalData, draws: int, chains: int, rng: np.random.Generator, progress: Progress
     ) -> MixtureHazardPosterior:
         terrain = self._terrain(data)
-        law = direct_law(terrain) if isinstance(terrain, StepTerrain) else None
-        if law is None:
+        direct = plan_direct_draws(terrain, rng) if isinstance(terrain, StepTerrain) else None
+        if direct is None:
             return self._run_chains(terrain, data, draws, chains, rng, progress)
-        arrays = _remainder_arrays(terrain, NO_THRESHOLD) | draw_directly(law, chains * draws, rng, progress)
+        arrays = _remainder_arrays(terrain, NO_THRESHOLD) | draw_directly(direct, chains * draws, rng, progress)
         arrays["keys"] = new_keys(rng, chains * draws)
         return MixtureHazardPosterior(self, data, chains, draws, arrays, notes=self._notes(data))
 

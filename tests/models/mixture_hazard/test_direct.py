@@ -24,8 +24,8 @@ KERNELS = [bs.kernels.DykstraLaud(), bs.kernels.OrnsteinUhlenbeck(1.7)]
 each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 
 
-def law_of(model, data):
-    return direct.direct_law(model.with_defaults(data)._terrain(data))
+def plan_of(model, data):
+    return direct.plan_direct_draws(model.with_defaults(data)._terrain(data), np.random.default_rng(1))
 
 
 def bathtub(n, seed):
@@ -86,25 +86,51 @@ def test_the_table_sums_to_the_marginal_likelihood(seed):
     gamma = rng.uniform(0.5, 3) * height * unit
     model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))
     data, silent = bs.SurvivalData(time, event, entry), bs.SurvivalData(time, np.zeros(11, bool), entry)
-    law = law_of(model, data)
+    law, table = plan_of(model, data)
     outside = law.log_r[law.event_edges].sum() + (np.log(height) - decay * time[event]).sum()
     expected = exact.log_marginal_likelihood(model, data) - exact.log_marginal_likelihood(model, silent)
-    assert direct.tabulate_leaders(law).log_totals[-1, 0] + outside == pytest.approx(expected, abs=1e-5)
+    assert table.log_totals[-1] + outside == pytest.approx(expected, abs=1e-5)
 
 
 @each_kernel
-def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel):
-    law = law_of(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)), bathtub(3200, 3))
-    table, spans = direct.tabulate_leaders(law), []
+def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel, monkeypatch):
+    monkeypatch.setattr(direct, "_MARGINS", [np.inf])
+    table, spans = plan_of(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)), bathtub(3200, 3)).table, []
+    weights, log_totals = (np.split(values, table.starts[1:-1]) for values in (table.weights, table.log_totals))
     for event in range(1, len(table.rises), 300):
         waiting = np.arange(len(table.rises) - event + 1)
-        before = table.log_totals[event, waiting] - waiting * table.rises[event]
+        before = log_totals[event - 1] - waiting * table.rises[event]
         followers = waiting[:-1, None] - waiting[:-1]
-        terms = np.where(followers >= 0, np.log(table.weights[event, np.abs(followers)]) + before[:-1], -np.inf)
+        terms = np.where(followers >= 0, np.log(weights[event][np.abs(followers)]) + before[:-1], -np.inf)
         expected = np.logaddexp(special.logsumexp(terms, axis=1), np.log(waiting[1:]) + before[1:])
-        np.testing.assert_allclose(table.log_totals[event + 1, waiting[:-1]], expected, rtol=0, atol=1e-10)
+        np.testing.assert_allclose(log_totals[event], expected, rtol=0, atol=1e-10)
         spans.append(np.ptp(before))
     assert max(spans) > 1500
+
+
+def awkward_times(shape, rng):
+    usual = rng.weibull(1.4, 900)
+    return {
+        "smooth": usual,
+        "tied": np.ceil(usual * 6),
+        "two modes": np.append(rng.gamma(8, 0.06, 400), rng.gamma(8, 0.4, 500)),
+        "a heap": np.append(usual[:600], np.full(300, 0.4)),
+        "a sharp rise": np.append(usual[:200], 1 + usual[200:] / 50),
+        "a sharp fall": np.append(usual[:500] / 100, usual[500:]),
+    }[shape]
+
+
+@pytest.mark.parametrize("shape", ["smooth", "tied", "two modes", "a heap", "a sharp rise", "a sharp fall"])
+@pytest.mark.parametrize("kernel", [bs.kernels.WeibullClock(), bs.kernels.OrnsteinUhlenbeck(9)], ids=["default", "OU"])
+def test_the_trial_passes_only_rows_that_hold_the_posterior(kernel, shape, monkeypatch):
+    data, model = bs.SurvivalData(awkward_times(shape, np.random.default_rng(4))), bs.MixtureHazard(kernel)
+    monkeypatch.setattr(direct, "_SPARE", 10)
+    plans = []
+    for margin in [*np.geomspace(0.7, 7, 16), np.inf]:
+        monkeypatch.setattr(direct, "_MARGINS", [margin])
+        plans.append(plan_of(model, data))
+    lost = [plans[-1].table.log_totals[-1] - plan.table.log_totals[-1] for plan in plans[:-1] if plan]
+    assert 0 < len(lost) < 16 and max(lost) < 1e-5
 
 
 @each_kernel
@@ -145,10 +171,10 @@ def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
         (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 1.3 + 40 * x), PLAIN),
         (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 3.3 - 2 * (x > 0.7)), PLAIN),
         (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData([2, 3], [0, 0])),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, direct.MAX_EVENTS + 1))),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(1e5), np.arange(1e5) % 50 == 0)),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, 3100))),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(1e5), np.arange(1e5) % 40 == 0)),
     ],
     ids=["a window that closes", "learned mass", "r falls", "gamma jumps", "no events", "many events", "many rows"],
 )
 def test_what_the_table_cannot_serve_is_left_to_the_chain(kernel, measure, data):
-    assert law_of(bs.MixtureHazard(kernel, measure), data) is None
+    assert plan_of(bs.MixtureHazard(kernel, measure), data) is None

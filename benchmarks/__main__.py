@@ -36,7 +36,8 @@ def _print_table(comparisons: Iterable[Comparison]) -> bool:
     for row in comparisons:
         met = row.ratio >= row.must_reach and not row.ours.r_hat > 1.01
         ratio = f"{row.ratio:,.0f}" if row.ratio >= 100 else f"{row.ratio:.3g}"
-        cells = row.feature, row.case, _shown(row.ours), _shown(row.peer), ratio, f"{row.must_reach:.3g}"
+        peer = _shown(row.peer) + (f", off by {row.shift:.1f} sd" if row.approximate_peer else "")
+        cells = row.feature, row.case, _shown(row.ours), peer, ratio, f"{row.must_reach:.3g}"
         print(f"| {' | '.join(cells)}{'' if met else ', missed'} |", flush=True)
         all_met &= met
     return all_met

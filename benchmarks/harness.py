@@ -18,6 +18,7 @@ Sample = Callable[[int], np.ndarray]
 class Speed:
     per_second: float
     r_hat: float = float("nan")
+    draws: np.ndarray | None = None  # of the last run
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ class Comparison:
     ours: Speed
     peer: Speed
     must_reach: float
+    approximate_peer: bool = False
 
     @property
     def ratio(self) -> float:
         return self.ours.per_second / self.peer.per_second
+
+    @property
+    def shift(self) -> float:
+        """The greatest gap between the two sides' means at a probe, in our posterior standard deviations."""
+        ours, peer = (np.reshape(speed.draws, (-1, np.shape(speed.draws)[-1])) for speed in (self.ours, self.peer))
+        return float(np.max(np.abs(peer.mean(axis=0) - ours.mean(axis=0)) / ours.std(axis=0)))
 
 
 def side_by_side(ours: Sample, peer: Sample, repeats: int) -> tuple[Speed, Speed]:
@@ -38,14 +46,17 @@ def side_by_side(ours: Sample, peer: Sample, repeats: int) -> tuple[Speed, Speed
 
     They take turns, since a shared machine's speed drifts.
     """
-    found = np.array([[_effective_speed(sample, seed) for sample in (ours, peer)] for seed in range(repeats)])
-    speeds, r_hats = np.median(found[..., 0], axis=0), found[..., 1].max(axis=0)
-    return Speed(speeds[0], r_hats[0]), Speed(speeds[1], r_hats[1])
+    runs = [[_effective_speed(sample, seed) for sample in (ours, peer)] for seed in range(repeats)]
+    first, second = (
+        Speed(float(np.median([run.per_second for run in side])), max(run.r_hat for run in side), side[-1].draws)
+        for side in zip(*runs, strict=True)
+    )
+    return first, second
 
 
-def _effective_speed(sample: Sample, seed: int) -> tuple[float, float]:
+def _effective_speed(sample: Sample, seed: int) -> Speed:
     start = time.process_time()
     draws = sample(seed)
     seconds = time.process_time() - start
     by_probe = np.moveaxis(np.asarray(draws), -1, 0)
-    return array_stats.ess(by_probe).min() / seconds, array_stats.rhat(by_probe).max()
+    return Speed(array_stats.ess(by_probe).min() / seconds, array_stats.rhat(by_probe).max(), draws)

@@ -29,7 +29,7 @@ def timings(quick: bool) -> Iterator[tuple[str, float]]:
     large = 100_000 if quick else 1_000_000
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        files = {size: _write_data(folder / f"{size}.csv", size) for size in (200, large)}
+        files = {size: _write_data(folder / f"{size}.csv", size) for size in (200, 10_000, large)}
         yield from _commands(folder, files, quick)
         for size, file in files.items():
             yield from _library(folder, size, file)

@@ -43,7 +43,8 @@ def _beside_grid_nuts(scenario: Scenario, n: int) -> Comparison:
     sizes, repeats = ((30, 100), 3 if n < 1000 else 1) if smooth else ((100,), 3)
     peers = (compile_grid_nuts(scenario.kernel, *scenario.sample(n), scenario.probes, cells) for cells in sizes)
     pairs = [side_by_side(_ours(scenario, n, 0.0), peer, repeats) for peer in peers]
-    return Comparison("grid NUTS", f"{scenario.name}, n = {n:,}", *max(pairs, key=lambda pair: pair[1].per_second), 3)
+    speeds = max(pairs, key=lambda pair: pair[1].per_second)
+    return Comparison("grid NUTS", f"{scenario.name}, n = {n:,}", *speeds, 3, approximate_peer=True)
 
 
 def against_grid_nuts(quick: bool) -> Iterator[Comparison]:
@@ -54,7 +55,10 @@ def against_grid_nuts(quick: bool) -> Iterator[Comparison]:
 
 def held_out(quick: bool) -> Iterator[Comparison]:
     for scenario in HELD_OUT:
-        yield _beside_grid_nuts(scenario, 300 if quick else 3000)
+        # These two kernels have one sampler for small samples, and another for large ones.
+        both = isinstance(scenario.kernel, bs.kernels.DykstraLaud | bs.kernels.OrnsteinUhlenbeck)
+        for n in (300,) if quick else (300, 3000, 10_000, 100_000) if both else (3000,):
+            yield _beside_grid_nuts(scenario, n)
 
 
 def against_sigma_zero(quick: bool) -> Iterator[Comparison]:

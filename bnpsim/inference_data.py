@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bnpsim import functionals
 from bnpsim.arrays import Floats
 from bnpsim.errors import InputError
+from bnpsim.pointwise import log_likelihood as pointwise_log_likelihood
 from bnpsim.posterior import Posterior, as_times
 
 MAX_LOG_LIKELIHOODS = 100_000_000
@@ -45,7 +45,7 @@ def arviz_groups(posterior: Posterior, times: ArrayLike | None, log_likelihood: 
         size = posterior.chains * posterior.draws * len(data)
         log_likelihood = posterior.has_density and size <= _LOG_LIKELIHOODS_BY_DEFAULT
     if log_likelihood:
-        pointwise = functionals.log_likelihood(posterior, data)
+        pointwise = pointwise_log_likelihood(posterior, data)
         groups["log_likelihood"] = counters | {"time": (("chain", "draw", "subject"), pointwise)}
     return groups
 

@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bnpsim import functionals
+from bnpsim import functionals, pointwise
 from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError, require_probability
@@ -127,7 +127,7 @@ class Posterior(ABC):
         data = self.data if data is None else data
         if data is None:
             raise InputError("a prior has no data, and so no log likelihood of its own")
-        return self._labelled("log_likelihood", functionals.log_likelihood(self, data))
+        return self._labelled("log_likelihood", pointwise.log_likelihood(self, data))
 
     def parameters(self) -> dict[str, xr.DataArray]:
         """The model's finite-dimensional unknowns, such as coefficients or a learned mass."""

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import gc
 import sys
 
 import typer
@@ -28,6 +29,8 @@ for command in (
 
 
 def main() -> None:
+    # At the usual threshold, sweeping the objects that imports make takes a tenth of a small fit.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="bnpsim")
     except (InputError, OSError) as error:

@@ -7,7 +7,7 @@ from bnpsim.data import SurvivalData
 from bnpsim.experiments.calibration.simulation import simulate_from
 from bnpsim.experiments.contract import CHAINS, Outcome, Spec, Streams
 from bnpsim.experiments.outcomes import metric_rows
-from bnpsim.functionals import log_likelihood
+from bnpsim.pointwise import log_likelihood
 from bnpsim.specs import build
 
 # A fit thins to so few draws from a converged run, which leaves them independent.

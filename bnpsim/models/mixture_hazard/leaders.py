@@ -1,7 +1,7 @@
 """The exact law of the events' clusters, for a step kernel whose windows never close.
 
 An atom then covers all the events after the first in its cluster, which leads it. So only the leaders and the sizes
-matter (the S-paths of Ho 2006). Let Q_i(j) be the total weight of clustering the first i events together with j given
+matter (Ho's S-paths). Let Q_i(j) be the total weight of clustering the first i events together with j given
 later ones, which wait for a leader. Event i either waits too, or leads l of them:
 
     Q_i(j) = Q_(i-1)(j + 1) + sum_l C(j, l) W_i(l + 1) Q_(i-1)(j - l),      Q_0(j) = [j = 0],
@@ -121,7 +121,7 @@ def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) 
             hazards[index] = row[index] - table.log_counts[index] - before[index + 1]  # -log P(it waits)
             ratios[index] = elementary.floored_exp(before[index] - before[index + 1])
         if len(row) < events - event:
-            roomy &= 2 * waiting.max() - waiting.sum() / draws < len(row)
+            roomy &= bool(2 * waiting.max() - waiting.sum() / draws < len(row))
         for draw in range(draws):
             patience[draw] -= hazards[np.uint64(waiting[draw])]
             if usually(patience[draw] > 0):

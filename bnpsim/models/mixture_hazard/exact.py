@@ -71,7 +71,8 @@ def _quadrature(kernel: Any, times: Floats) -> tuple[Floats, Floats]:
         clock, (_, _, lead, lag) = kernel.clock(np.append(times, 0)), kernel.window
         breaks = np.unique(np.maximum(np.concatenate([clock + lead, clock - lag, [0]]), 0))
         # Graded towards each end, where a small gamma or a fast decay makes a layer.
-        grading = np.array([0, 0.002, 0.02, 0.15, 0.5, 0.85, 0.98, 0.998])
+        near = 0.5 / 3.0 ** np.arange(22)
+        grading = np.concatenate([[0], near[::-1], 1 - near[1:]])
         edges = np.append([low + (high - low) * grading for low, high in pairwise(breaks)], breaks[-1])
     else:
         low, high = np.log(kernel.support) if kernel.log_spaced else kernel.support

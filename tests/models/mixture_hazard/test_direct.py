@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from scipy import special
+from scipy import integrate, special, stats
 
 import bnpsim as bs
 from bnpsim.models.mixture_hazard import direct, exact
+from bnpsim.models.mixture_hazard.cluster_law import ClusterLaw, draw_atoms
+from bnpsim.numerics.streams import new_keys
 from tests.models.mixture_hazard.oracle import (
     BOUND,
     CASES,
@@ -106,6 +108,24 @@ def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel, monkeyp
         np.testing.assert_allclose(log_totals[event], expected, rtol=0, atol=1e-10)
         spans.append(np.ptp(before))
     assert max(spans) > 1500
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_an_atom_follows_its_law_within_long_pieces(size):
+    """Most pieces are too short for a fault inside them to show in a posterior."""
+    sigma, decay, count = 0.3, 0.6, 50_000
+    edges, log_b = np.array([0.1, 1.0, 1.4, 3.0, 3.5]), np.array([2.0, 2.3, 1.5, 1.4, -0.5])
+    tables = edges, log_b, np.exp(sigma * log_b), decay * edges - log_b
+    law = ClusterLaw(sigma, 1.7, *tables, np.array([3, 4, 4, 4]), np.array([4, 3, 2, 1]))
+    atoms, leaders = np.empty((2, count)), np.zeros(count, np.int32)
+    draw_atoms(law, new_keys(np.random.default_rng(5), 1), leaders, leaders + size, np.arange(count), atoms)
+    x = np.linspace(0.1, 3.0, 20_001)
+    below = integrate.cumulative_trapezoid(
+        np.exp((sigma - size) * np.interp(x, edges, log_b) + size * decay * x), initial=0
+    )
+    assert stats.kstest(np.interp(atoms[0], x, below / below[-1]), "uniform").pvalue > 1e-3
+    scaled = atoms[1] * np.exp(np.interp(atoms[0], edges, log_b))
+    assert stats.kstest(scaled, stats.gamma(size - sigma).cdf).pvalue > 1e-3
 
 
 def awkward_times(shape, rng):

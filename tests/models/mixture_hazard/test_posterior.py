@@ -66,6 +66,16 @@ def test_the_oracle_matches_the_reference(case):
         assert rows["sd"].item() == pytest.approx(case[f"{name}_sd"][1], rel=1e-6)
 
 
+@pytest.mark.parametrize("gamma", [1.3, 1e-4, 1e-8])
+def test_the_oracle_resolves_the_layer_that_a_small_gamma_makes(gamma):
+    """With sigma = 0, two events at time 2 have blocks whose weights are integrals of powers of gamma + 2 (2 - x)."""
+    model = bs.MixtureHazard(KERNELS[0], bs.GeneralizedGamma(0.0, gamma, 0.7))
+    alone, together = 0.7 * np.log1p(4 / gamma) / 2, 0.7 * (1 / gamma - 1 / (gamma + 4)) / 2
+    exponent = 0.7 * ((gamma + 4) * np.log1p(4 / gamma) - 4) / 2
+    found = exact.log_marginal_likelihood(model, bs.SurvivalData([2, 2]))
+    assert found == pytest.approx(np.log(alone**2 + together) - exponent, abs=1e-6)
+
+
 @pytest.mark.parametrize("case", CASES, ids=label)
 def test_the_sampler_matches_the_reference(case):
     assert_matches_reference(case)

@@ -33,7 +33,7 @@ def plan_direct_draws(terrain: StepTerrain, rng: np.random.Generator) -> Plan | 
     """None if this posterior takes a chain."""
     if terrain.comb_period or terrain.learns_mass or not 0 < terrain.events <= MAX_EVENTS:
         return None
-    if min(terrain.small_events().sum(), terrain.events) > _MOST_SMALL_CLUSTERS:
+    if terrain.expected_urn > _MOST_SMALL_CLUSTERS:
         return None
     for margin in _MARGINS:
         lengths = _row_lengths(terrain, margin)

@@ -42,7 +42,7 @@ class Sampler:
         )
         self._tuner = Tuner(terrain, self._target, self._room)
         self.has_stiff_comb = bool(self._tuner.hops or (terrain.comb_period and terrain.events > _STIFF_ABOVE))
-        self._pooling_floors = terrain.pooling_floors() if self._tuner.expected_urn > _POOL_ABOVE else np.empty(0)
+        self._pooling_floors = terrain.pooling_floors() if terrain.expected_urn > _POOL_ABOVE else np.empty(0)
         self._start()
 
     def _start(self) -> None:

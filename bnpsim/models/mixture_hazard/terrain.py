@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -97,6 +98,10 @@ class Terrain(ABC):
         cells = self.cells
         mean = cells.small_cumulant(1, self.measure.sigma, cells.largest_small_jump(self.threshold))
         return self.measure.mean_mass * mean * cells.exposure * np.diff(cells.edges)
+
+    @cached_property
+    def expected_urn(self) -> float:
+        return min(float(self.small_events().sum()), self.events)
 
     def prior_births(self) -> Floats:
         """For each cell, in proportion to the large atoms that the prior puts there."""

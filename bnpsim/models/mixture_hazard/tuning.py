@@ -49,12 +49,11 @@ class Tuner:
             self.hops = Hops(plan_routes(terrain), _EVENTS_UNDER_PIN, *np.empty((2, MOST_TEETH), ATOM))
         self._style = step_style(events, sigma, combs) if self._step_kernel else smooth_style(events)
         self._birth_quantiles, self._location_steps = terrain.birth_quantiles(), terrain.location_steps()
-        self.expected_urn = min(float(terrain.small_events().sum()), terrain.events)
 
     def __call__(self, states: Sequence[State], warming_up: bool, traces: Sequence[Trace] = ()) -> tuple[Moves, Effort]:
         """Settings that suit the chains' present states, and these draws from warm-up."""
         atoms = np.concatenate([state.atoms[: state.tally["atoms"][0]] for state in states])
-        urn_size = max(np.mean([state.tally["members"][0] for state in states]), self.expected_urn / 2)
+        urn_size = max(np.mean([state.tally["members"][0] for state in states]), self._terrain.expected_urn / 2)
         census = Census(size_of(atoms), len(states), float(urn_size), warming_up, self._leaping(atoms))
         moves = self._moves(atoms, census, traces)
         return moves, effort_for(self._terrain, self._style, moves, census)

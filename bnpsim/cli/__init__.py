@@ -36,3 +36,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"bnpsim: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # and so does sweeping them again on the way out

@@ -25,7 +25,7 @@ def _stop_after_warm_up(task: str, share: float) -> None:
 def _ours(scenario: Scenario, n: int, sigma: float) -> Sample:
     time, event = scenario.sample(n)
     model, probes = bs.MixtureHazard(scenario.kernel, bs.GeneralizedGamma(sigma)), scenario.probes
-    # These compile everything: the curves, the diagnostics, and the steps that only a sample of this size takes.
+    # These compile everything: the curves, the diagnostics, and the sampler that a sample of this size takes.
     model.fit(bs.SurvivalData(time[:20], event[:20]), draws=250, seed=0).summary(probes)
     with contextlib.suppress(_WarmedUpError):
         model.fit(bs.SurvivalData(time, event), seed=0, progress=_stop_after_warm_up)

@@ -36,15 +36,14 @@ class ClusterLaw(NamedTuple):
     b_to_sigma: Floats
     log_r: Floats
     event_edges: Ints  # the edge at which each event's atoms must stop
-    largest_sizes: Ints  # of a cluster that begins with each event; they never rise
 
 
-def tabulate_cluster_law(terrain: StepTerrain, largest_sizes: Ints) -> ClusterLaw | None:
+def tabulate_cluster_law(terrain: StepTerrain) -> ClusterLaw | None:
     """None if b is too rough to follow cheaply, or if r falls."""
     _, decay, lead, _ = terrain.window
-    stops, points = terrain.event_times + lead, np.union1d(terrain.knot_times + lead, terrain.cells.edges)
+    stops, points = terrain.last_locations, np.union1d(terrain.knot_times + lead, terrain.cells.edges)
     points = points[(points > 0) & (points <= stops[-1])]
-    if _integrals(points, stops, largest_sizes) > _MOST_INTEGRALS:
+    if _integrals(points, stops) > _MOST_INTEGRALS:
         return None
     # Just inside the range, since gamma may be 0 or infinite at 0.
     points = np.append(NARROWEST * points[0], points)
@@ -55,14 +54,14 @@ def tabulate_cluster_law(terrain: StepTerrain, largest_sizes: Ints) -> ClusterLa
     log_r = decay * edges - log_b
     falls = terrain.events * np.max(np.maximum.accumulate(log_r) - log_r) > 1
     jumps = np.any((np.diff(edges) <= NARROWEST * edges[1:]) & (np.diff(log_b) ** 2 > 8 * _TOLERANCE))
-    if falls or jumps or _integrals(edges, stops, largest_sizes) > _MOST_INTEGRALS:
+    if falls or jumps or _integrals(edges, stops) > _MOST_INTEGRALS:
         return None
     mass, event_edges = float(terrain.measure.mean_mass), np.searchsorted(edges, stops)
-    return ClusterLaw(sigma, mass, edges, log_b, np.exp(sigma * log_b), log_r, event_edges, largest_sizes)
+    return ClusterLaw(sigma, mass, edges, log_b, np.exp(sigma * log_b), log_r, event_edges)
 
 
-def _integrals(edges: Floats, stops: Floats, largest_sizes: Ints) -> int:
-    return int(np.diff(np.searchsorted(edges, stops), prepend=0) @ largest_sizes)
+def _integrals(edges: Floats, stops: Floats) -> int:
+    return int(np.searchsorted(edges, stops).sum())
 
 
 @inlined
@@ -87,23 +86,14 @@ def _integrate(law: ClusterLaw, size: int, integrals: Floats, carried: Floats) -
         integrals[piece + 1] = total = elementary.multiply_add(total, carried[piece], integrals[piece + 1])
 
 
-@inlined
-def _last_leader(law: ClusterLaw, size: int, start: int) -> int:
-    """The last event, from `start` back, that may begin a cluster of this size."""
-    while law.largest_sizes[start] < size:
-        start -= 1
-    return start
-
-
 @compiled
 def weigh_clusters(law: ClusterLaw, starts: Ints, weights: Floats) -> None:
     """weights[starts[i] + l] is for a cluster of event i and l given later ones, over l! r^(l + 1), with r at i."""
-    last, factor = len(law.event_edges) - 1, law.mass
+    events, factor = len(law.event_edges), law.mass
     integrals, work = np.empty(len(law.edges)), np.empty(len(law.edges))
-    for size in range(1, law.largest_sizes[0] + 1):
-        last = _last_leader(law, size, last)
-        _integrate(law, size, integrals[: law.event_edges[last] + 1], work)
-        for event in range(last + 1):
+    for size in range(1, events + 1):
+        _integrate(law, size, integrals[: law.event_edges[events - size] + 1], work)
+        for event in range(events - size + 1):
             weights[starts[event] + size - 1] = factor * integrals[law.event_edges[event]]
         factor *= (size - law.sigma) / size
 
@@ -112,26 +102,26 @@ def weigh_clusters(law: ClusterLaw, starts: Ints, weights: Floats) -> None:
 def draw_atoms(law: ClusterLaw, stream: Keys, leaders: Ints, sizes: Ints, order: Ints, atoms: Floats) -> None:
     """Fill (location or jump, cluster), given each cluster's first event and its size. `order` sorts the sizes."""
     log_integrals, work = np.empty(len(law.edges)), np.empty(len(law.edges))
-    size, last = 0, len(law.event_edges) - 1
+    size = 0
     for cluster in order:
         if sizes[cluster] != size:
-            size, last = sizes[cluster], _last_leader(law, sizes[cluster], last)
-            reach = law.event_edges[last] + 1
+            size = sizes[cluster]
+            reach = law.event_edges[len(law.event_edges) - size] + 1
             _integrate(law, size, log_integrals[:reach], work)
             for edge in range(np.uint64(1), np.uint64(reach)):
                 log_integrals[edge] = elementary.log(log_integrals[edge]) + size * law.log_r[edge]
         stop = law.event_edges[leaders[cluster]]
         end = count_below(log_integrals, 1, stop, log_integrals[stop] - exponential(stream))
-        rise = _log_rise(law, size, end - 1)
-        share = _falling_share(uniform(stream), abs(rise))
-        share = 1 - share if rise > 0 else share
+        share, _ = tilted_share(uniform(stream), _log_rise(law, size, end - 1))
         log_b = law.log_b[end - 1] + share * (law.log_b[end] - law.log_b[end - 1])
         atoms[0, cluster] = law.edges[end - 1] + share * (law.edges[end] - law.edges[end - 1])
         atoms[1, cluster] = gamma(stream, size - law.sigma) * elementary.exp(-log_b)
 
 
 @inlined
-def _falling_share(rank: float, fall: float) -> float:
-    """A quantile of the density on (0, 1) that is in proportion to exp(-fall * x)."""
-    fall = max(fall, 1e-100)
-    return -elementary.log1p(rank * elementary.expm1(-fall)) / fall
+def tilted_share(rank: float, rise: float) -> tuple[float, float]:
+    """A point of (0, 1) whose density is in proportion to exp(rise * x), from a uniform rank, and that density."""
+    fall = max(abs(rise), 1e-100)
+    lost = -elementary.expm1(-fall)
+    share = -elementary.log1p(-rank * lost) / fall
+    return select(rise > 0, 1 - share, share), fall * (1 - rank * lost) / lost

@@ -68,7 +68,9 @@ def _remaining_before(knot: Record, time: float, decay: float) -> float:
     if decay == 0:
         return knot.remaining + knot.at_risk * gap
     scaled = decay * gap
-    lost = scaled * (1 - scaled / 2 * (1 - scaled / 3 * (1 - scaled / 4))) if scaled < 1e-3 else -math.expm1(-scaled)
+    lost = (
+        scaled * (1 - scaled / 2 * (1 - scaled * (1 / 3) * (1 - scaled / 4))) if scaled < 1e-3 else -math.expm1(-scaled)
+    )
     return knot.remaining * (1 - lost) + knot.at_risk * lost / decay
 
 

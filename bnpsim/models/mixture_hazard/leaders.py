@@ -28,7 +28,7 @@ _STRETCH = 100.0
 
 
 class Table(NamedTuple):
-    starts: Ints  # of each event's row in the next two arrays; no row is longer than the one before
+    starts: Ints  # of each event's row in the next two arrays; a row has one entry for each event from its own on
     weights: Floats  # from `cluster_law.weigh_clusters`
     log_totals: Floats  # each row up to a constant
     rises: Floats  # in log r, from the event before to this one
@@ -103,13 +103,12 @@ def _draw_followers(
 
 
 @compiled
-def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) -> tuple[int, bool]:
-    """List each cluster's draw, leader and size in three rows, latest leaders first.
+def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) -> int:
+    """List each cluster's draw, leader and size in three rows, latest leaders first, and return how many there are.
 
-    Return how many there are, and whether each shortened row has as much room above its highest draw as that is
-    above their mean. The draws walk back side by side, so each row of the table is fetched once.
+    The draws walk back side by side, so each row of the table is fetched once.
     """
-    events, count, roomy = len(table.rises), 0, True
+    events, count = len(table.rises), 0
     before, ratios, hazards = np.empty(events + 1), np.empty(events), np.empty(events)
     waiting, patience = np.zeros(draws, np.int64), np.empty(draws)
     for draw in range(draws):
@@ -120,8 +119,6 @@ def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) 
         for index in range(len(row)):
             hazards[index] = row[index] - table.log_counts[index] - before[index + 1]  # -log P(it waits)
             ratios[index] = elementary.floored_exp(before[index] - before[index + 1])
-        if len(row) < events - event:
-            roomy &= bool(2 * waiting.max() - waiting.sum() / draws < len(row))
         for draw in range(draws):
             patience[draw] -= hazards[np.uint64(waiting[draw])]
             if usually(patience[draw] > 0):
@@ -132,4 +129,4 @@ def draw_clusters(table: Table, stream: Keys, draws: int, clusters: np.ndarray) 
             followers = _draw_followers(weights, before, ratios, own, row[own], chance)
             clusters[0, count], clusters[1, count], clusters[2, count] = draw, event, followers + 1
             waiting[draw], patience[draw], count = own - followers, exponential(stream), count + 1
-    return count, roomy
+    return count

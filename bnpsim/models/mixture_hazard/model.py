@@ -10,13 +10,14 @@ from bnpsim.arrays import Floats
 from bnpsim.data import SurvivalData
 from bnpsim.errors import InputError
 from bnpsim.kernels import Kernel, SmoothKernel, StepKernel, WeibullClock
-from bnpsim.mcmc import FEWEST_JUDGED, Progress, run_until_converged
+from bnpsim.mcmc import FEWEST_JUDGED, Convergence, Progress, run_until_converged
 from bnpsim.measures import GammaPrior, GeneralizedGamma
 from bnpsim.models.base import Model
 from bnpsim.models.mixture_hazard.default_measure import default_measure
 from bnpsim.models.mixture_hazard.direct import draw_directly, plan_direct_draws
+from bnpsim.models.mixture_hazard.guided import draw_guided
 from bnpsim.models.mixture_hazard.posterior import MixtureHazardPosterior
-from bnpsim.models.mixture_hazard.remainder import CELL
+from bnpsim.models.mixture_hazard.remainder import CELL, Occupied
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.models.mixture_hazard.smooth_terrain import SmoothTerrain
 from bnpsim.models.mixture_hazard.state import NO_THRESHOLD, Threshold
@@ -24,6 +25,8 @@ from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from bnpsim.numerics.streams import new_keys
 
+# With more than this many in each draw, the split sampler is quicker, since it pools them.
+MAX_SMALL_CLUSTERS = 3000
 MAX_THINNING = 64
 # No round of sampling is longer, which is some ten minutes.
 MAX_MOVES = 3_000_000_000
@@ -61,12 +64,13 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
         self, data: SurvivalData, draws: int, chains: int, rng: np.random.Generator, progress: Progress
     ) -> MixtureHazardPosterior:
         terrain = self._terrain(data)
-        direct = plan_direct_draws(terrain, rng) if isinstance(terrain, StepTerrain) else None
-        if direct is None:
+        drawn = _draw_occupied(terrain, draws, chains, rng, progress)
+        if drawn is None:
             return self._run_chains(terrain, data, draws, chains, rng, progress)
-        arrays = _remainder_arrays(terrain, NO_THRESHOLD) | draw_directly(direct, chains * draws, rng, progress)
+        occupied, convergence = drawn
+        arrays = _remainder_arrays(terrain, NO_THRESHOLD) | occupied.as_arrays(terrain.measure.mean_mass)
         arrays["keys"] = new_keys(rng, chains * draws)
-        return MixtureHazardPosterior(self, data, chains, draws, arrays, notes=self._notes(data))
+        return MixtureHazardPosterior(self, data, chains, draws, arrays, convergence, self._notes(data))
 
     def _run_chains(
         self,
@@ -145,6 +149,19 @@ class MixtureHazard(Model[MixtureHazardPosterior]):
                 "Divide by survival at that time to compare with Kaplan-Meier.",
             )
         return ()
+
+
+def _draw_occupied(
+    terrain: Terrain, draws: int, chains: int, rng: np.random.Generator, progress: Progress
+) -> tuple[Occupied, Convergence | None] | None:
+    """By one of the two quick samplers for windows that never close. None if this takes the split sampler."""
+    if not isinstance(terrain, StepTerrain) or terrain.comb_period or terrain.learns_mass:
+        return None
+    if not terrain.events or terrain.expected_urn > MAX_SMALL_CLUSTERS:
+        return None
+    if direct := plan_direct_draws(terrain):
+        return draw_directly(direct, chains * draws, rng, progress), None
+    return draw_guided(terrain, draws, chains, rng, progress)
 
 
 def _remainder_arrays(terrain: Terrain, threshold: Threshold) -> dict[str, np.ndarray]:

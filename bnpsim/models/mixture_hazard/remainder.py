@@ -7,6 +7,7 @@ total is a shifted gamma variable with the exact mean and variance, and the exac
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,24 @@ class Draws(NamedTuple):
     jumps: Floats
     starts: Ints  # draw d has the atoms from starts[d] to starts[d + 1]
     pooled: Floats  # (draw, cell), or no columns
+
+
+class Occupied(NamedTuple):
+    """Every atom that explains an event, in some draws."""
+
+    counts: Ints  # in each draw
+    locations: Floats
+    jumps: Floats
+
+    def as_arrays(self, mass: float) -> dict[str, np.ndarray]:
+        """The fields of `Draws`, but for the keys."""
+        starts, draws = np.cumulative_sum(self.counts, include_initial=True), len(self.counts)
+        atoms = {"starts": starts, "locations": self.locations, "jumps": self.jumps}
+        return atoms | {"pooled": np.empty((draws, 0)), "mass": np.full(draws, mass)}
+
+
+def join_occupied(parts: Sequence[Occupied]) -> Occupied:
+    return Occupied(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def plan_remainder(

@@ -30,7 +30,8 @@ class StepTerrain(Terrain):
         self.event_times = kernel.clock(np.sort(data.time[data.event]))
         self.events = len(self.event_times)
         entries = kernel.clock(np.zeros(len(data)) if data.entry is None else np.sort(data.entry))
-        knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
+        self.last_locations = self.event_times + lead  # that cover each event
+        self.knots = knots = tabulate_knots(kernel.clock(np.sort(data.time)), entries, self.event_times, decay)
         last, self.knot_times = knots.end, knots.rows["time"]
         empty_urn = np.zeros(self.events // 64 + 1, np.uint64), np.zeros(self.events // 64 + 1, np.int64)
         self._likelihood = StepLikelihood(

@@ -48,6 +48,19 @@ def assert_exact(model, data, at=AT, draws=5000):
     return posterior
 
 
+def use_split_sampler(monkeypatch):
+    monkeypatch.setattr("bnpsim.models.mixture_hazard.model.MAX_SMALL_CLUSTERS", -1)
+
+
+def assert_alike(first, second, at):
+    """In the means and the variances of two posteriors' h and H."""
+    for name in ("hazard", "cumulative_hazard"):
+        both = np.array([first.values(name, at), second.values(name, at)])
+        for values in (both, (both - both.mean(axis=(0, 1, 2))) ** 2):
+            errors = array_stats.mcse(np.moveaxis(values, -1, 1), method="mean")
+            assert np.abs(np.diff(values.mean(axis=(1, 2)), axis=0) / np.hypot(*errors)).max() < BOUND
+
+
 def load(case):
     model = specs.build("models", {"type": "mixture_hazard", "kernel": case["kernel"], "measure": case["measure"]})
     return model, bs.SurvivalData(case["time"], case["event"])

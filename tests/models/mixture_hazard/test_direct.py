@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from arviz_stats.base import array_stats
 from scipy import integrate, special, stats
 
 import bnpsim as bs
@@ -16,9 +15,11 @@ from tests.models.mixture_hazard.oracle import (
     EVENT,
     PLAIN,
     TIME,
+    assert_alike,
     assert_exact,
     assert_matches_reference,
     label,
+    use_split_sampler,
     worst_error,
 )
 
@@ -27,7 +28,7 @@ each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type
 
 
 def plan_of(model, data):
-    return direct.plan_direct_draws(model.with_defaults(data)._terrain(data), np.random.default_rng(1))
+    return direct.plan_direct_draws(model.with_defaults(data)._terrain(data))
 
 
 def bathtub(n, seed):
@@ -96,7 +97,7 @@ def test_the_table_sums_to_the_marginal_likelihood(seed):
 
 @each_kernel
 def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel, monkeypatch):
-    monkeypatch.setattr(direct, "_MARGINS", [np.inf])
+    monkeypatch.setattr(direct, "MAX_EVENTS", 3000)
     table, spans = plan_of(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)), bathtub(3200, 3)).table, []
     weights, log_totals = (np.split(values, table.starts[1:-1]) for values in (table.weights, table.log_totals))
     for event in range(1, len(table.rises), 300):
@@ -116,7 +117,7 @@ def test_an_atom_follows_its_law_within_long_pieces(size):
     sigma, decay, count = 0.3, 0.6, 50_000
     edges, log_b = np.array([0.1, 1.0, 1.4, 3.0, 3.5]), np.array([2.0, 2.3, 1.5, 1.4, -0.5])
     tables = edges, log_b, np.exp(sigma * log_b), decay * edges - log_b
-    law = ClusterLaw(sigma, 1.7, *tables, np.array([3, 4, 4, 4]), np.array([4, 3, 2, 1]))
+    law = ClusterLaw(sigma, 1.7, *tables, np.array([3, 4, 4, 4]))
     atoms, leaders = np.empty((2, count)), np.zeros(count, np.int32)
     draw_atoms(law, new_keys(np.random.default_rng(5), 1), leaders, leaders + size, np.arange(count), atoms)
     x = np.linspace(0.1, 3.0, 20_001)
@@ -128,31 +129,6 @@ def test_an_atom_follows_its_law_within_long_pieces(size):
     assert stats.kstest(scaled, stats.gamma(size - sigma).cdf).pvalue > 1e-3
 
 
-def awkward_times(shape, rng):
-    usual = rng.weibull(1.4, 900)
-    return {
-        "smooth": usual,
-        "tied": np.ceil(usual * 6),
-        "two modes": np.append(rng.gamma(8, 0.06, 400), rng.gamma(8, 0.4, 500)),
-        "a heap": np.append(usual[:600], np.full(300, 0.4)),
-        "a sharp rise": np.append(usual[:200], 1 + usual[200:] / 50),
-        "a sharp fall": np.append(usual[:500] / 100, usual[500:]),
-    }[shape]
-
-
-@pytest.mark.parametrize("shape", ["smooth", "tied", "two modes", "a heap", "a sharp rise", "a sharp fall"])
-@pytest.mark.parametrize("kernel", [bs.kernels.WeibullClock(), bs.kernels.OrnsteinUhlenbeck(9)], ids=["default", "OU"])
-def test_the_trial_passes_only_rows_that_hold_the_posterior(kernel, shape, monkeypatch):
-    data, model = bs.SurvivalData(awkward_times(shape, np.random.default_rng(4))), bs.MixtureHazard(kernel)
-    monkeypatch.setattr(direct, "_SPARE", 10)
-    plans = []
-    for margin in [*np.geomspace(0.7, 7, 16), np.inf]:
-        monkeypatch.setattr(direct, "_MARGINS", [margin])
-        plans.append(plan_of(model, data))
-    lost = [plans[-1].table.log_totals[-1] - plan.table.log_totals[-1] for plan in plans[:-1] if plan]
-    assert 0 < len(lost) < 16 and max(lost) < 1e-5
-
-
 @each_kernel
 @pytest.mark.parametrize("sample", ["smooth", "bathtub"])
 def test_draws_agree_with_the_chain_in_a_large_sample(kernel, sample, monkeypatch):
@@ -162,15 +138,12 @@ def test_draws_agree_with_the_chain_in_a_large_sample(kernel, sample, monkeypatc
         bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3, 1.4)),
         np.quantile(data.time, [0.1, 0.4, 0.7, 0.95]),
     )
+    monkeypatch.setattr(direct, "MAX_EVENTS", 1500)
     independent = model.fit(data, draws=2000, seed=2)
-    monkeypatch.setattr(direct, "MAX_EVENTS", 0)
+    use_split_sampler(monkeypatch)
     chain = model.fit(data, draws=2000, seed=2)
     assert independent.convergence is None and chain.convergence.converged
-    for name in ("hazard", "cumulative_hazard"):
-        both = np.array([independent.values(name, at), chain.values(name, at)])
-        for values in (both, (both - both.mean(axis=(0, 1, 2))) ** 2):
-            errors = array_stats.mcse(np.moveaxis(values, -1, 1), method="mean")
-            assert np.abs(np.diff(values.mean(axis=(1, 2)), axis=0) / np.hypot(*errors)).max() < BOUND
+    assert_alike(independent, chain, at)
 
 
 def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
@@ -186,15 +159,12 @@ def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
 @pytest.mark.parametrize(
     ("kernel", "measure", "data"),
     [
-        (bs.kernels.Rectangular(0.45), bs.GeneralizedGamma(0.3, 1.3), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3, bs.GammaPrior(2, 1)), PLAIN),
         (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 1.3 + 40 * x), PLAIN),
         (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 3.3 - 2 * (x > 0.7)), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData([2, 3], [0, 0])),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, 3100))),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(1e5), np.arange(1e5) % 40 == 0)),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, 1100))),
+        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(2e5), np.arange(2e5) % 220 == 0)),
     ],
-    ids=["a window that closes", "learned mass", "r falls", "gamma jumps", "no events", "many events", "many rows"],
+    ids=["r falls", "gamma jumps", "many events", "many rows"],
 )
-def test_what_the_table_cannot_serve_is_left_to_the_chain(kernel, measure, data):
+def test_what_the_table_cannot_serve_is_left_to_a_chain(kernel, measure, data):
     assert plan_of(bs.MixtureHazard(kernel, measure), data) is None

@@ -1,4 +1,4 @@
-"""The Markov chain against exact moments."""
+"""The split sampler against exact moments."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 import bnpsim as bs
-from bnpsim.models.mixture_hazard import direct, exact, helpers, large_atoms, leap_plan, tuning
+from bnpsim.models.mixture_hazard import exact, helpers, large_atoms, leap_plan, tuning
 from bnpsim.models.mixture_hazard.sampler import Sampler
 from bnpsim.models.mixture_hazard.terrain import Terrain
 from tests.models.mixture_hazard.oracle import (
@@ -23,6 +23,7 @@ from tests.models.mixture_hazard.oracle import (
     errors_in_standard_errors,
     label,
     load,
+    use_split_sampler,
     worst_error,
 )
 
@@ -48,8 +49,8 @@ class Gaussian(bs.kernels.SmoothKernel):
 
 
 @pytest.fixture(autouse=True)
-def no_direct_draws(monkeypatch):
-    monkeypatch.setattr(direct, "MAX_EVENTS", 0)
+def split_sampler_only(monkeypatch):
+    use_split_sampler(monkeypatch)
 
 
 def set_effort(monkeypatch, **counts):
@@ -122,6 +123,14 @@ def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle(monkeypatch):
     data = bs.SurvivalData([1, 1.1, 1.3, 31, 31.2, 31.3, 61, 61.1, 61.4])
     model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1.7), bs.GeneralizedGamma(0.3, 1.3, 0.01))
     assert_exact(model, data, at=[1.2, 31.25, 61.2])
+
+
+def test_a_weight_that_all_but_overflows_is_not_passed_between_atoms():
+    """Two groups of events lie some 705 decay lengths apart, and exp(710) is past the largest float."""
+    early = np.random.default_rng(3).weibull(1.6, 100)
+    data = bs.SurvivalData(np.append(early, early + 706), entry=np.repeat([0, 706], 100))
+    model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1), bs.GeneralizedGamma(0.0, 1.3, 0.01))
+    assert model.fit(data, seed=1).arrays["jumps"].max() < 100
 
 
 @pytest.mark.parametrize("kernel", [bs.kernels.Rectangular(0.02), bs.kernels.OrnsteinUhlenbeck(40)], ids=str)

@@ -117,7 +117,8 @@ def log_of_ratio(level: float, difference: float) -> float:
     ratio = difference / (2 * level + difference)
     square = ratio * ratio
     if not square < 0.004:
-        return math.log(1 + difference / level)
+        # An overflow must not outweigh the prior of the vast jump behind it.
+        return math.log(min(1 + difference / level, 1e300))
     return ratio * elementary.polynomial(square, (2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0))
 
 

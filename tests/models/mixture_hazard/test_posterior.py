@@ -126,11 +126,10 @@ def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle(monkeypatch):
 
 
 def test_a_weight_that_all_but_overflows_is_not_passed_between_atoms():
-    """Two groups of events lie some 705 decay lengths apart, and exp(710) is past the largest float."""
-    early = np.random.default_rng(3).weibull(1.6, 100)
-    data = bs.SurvivalData(np.append(early, early + 706), entry=np.repeat([0, 706], 100))
-    model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1), bs.GeneralizedGamma(0.0, 1.3, 0.01))
-    assert model.fit(data, seed=1).arrays["jumps"].max() < 100
+    """The events lie 709 decay lengths apart, and exp(710) overflows. A jump is at most about Gamma(2, 0.1)."""
+    model = bs.MixtureHazard(bs.kernels.OrnsteinUhlenbeck(1), bs.GeneralizedGamma(0.0, 0.1, 0.003))
+    posterior = model.fit(bs.SurvivalData([1, 1.5, 710, 710.5]), draws=10_000, seed=0)
+    assert posterior.arrays["jumps"].max() < 300
 
 
 @pytest.mark.parametrize("kernel", [bs.kernels.Rectangular(0.02), bs.kernels.OrnsteinUhlenbeck(40)], ids=str)

@@ -1,5 +1,6 @@
 """What each Snakemake rule runs: `python -m bnpsim.study.job <work>/<rule>/<name>.done THREADS`."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -74,6 +75,7 @@ def main(marker: Path, threads: int) -> int:
         reason = "out of memory" if isinstance(error, MemoryError) else str(error).split("\n\nTraceback")[0]
         print(f"bnpsim: job {marker.parent.name}/{marker.stem}: {reason}", file=sys.stderr)
         return 1
+    gc.freeze()  # sweeping the libraries' objects on the way out takes most of a second
     return 0
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from bnpsim import theory
 from bnpsim.experiments.clt.design import Settings
+from bnpsim.experiments.clt.replicate import standardizers
 from bnpsim.experiments.contract import Catalogue
 from bnpsim.experiments.settings import labelled_models
 from bnpsim.experiments.single_runs import run_table
@@ -45,14 +45,11 @@ def _built_models(settings: Settings, catalogue: Catalogue) -> dict[str, Any]:
 
 def _stated_moments(model: Any, functional: str, horizons: list[float]) -> dict[tuple[float, str], dict[str, float]]:
     """For each horizon and metric, its value by each source. An exponent is the slope from the horizon before."""
-    limits = {"limit": theory.limit(model, functional), "printed": theory.printed_limit(model, functional)}
     stated: dict[tuple[float, str], dict[str, float]] = {}
     for horizon in horizons:
-        means = stated[horizon, "mean"] = {"exact": theory.mean(model, functional, horizon)}
-        variances = stated[horizon, "variance"] = {"exact": theory.variance(model, functional, horizon)}
-        for source, limit in limits.items():
-            if limit:
-                means[source], variances[source] = limit.centre(horizon), limit.sd(horizon) ** 2
+        scales = standardizers(model, functional, horizon).items()
+        stated[horizon, "mean"] = {source: centre for source, (centre, _) in scales}
+        stated[horizon, "variance"] = {source: sd**2 for source, (_, sd) in scales}
     for early, late in pairwise(horizons):
         for exponent, moment in (("trend_exponent", "mean"), ("variance_exponent", "variance")):
             stated[late, exponent] = {

@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnpsim.arrays import Floats, Ints
 from bnpsim.mcmc import Progress
 from bnpsim.models.mixture_hazard.cluster_law import ClusterLaw, draw_atoms, tabulate_cluster_law, weigh_clusters
 from bnpsim.models.mixture_hazard.leaders import Table, draw_clusters, sum_over_leaders
 from bnpsim.models.mixture_hazard.remainder import Occupied, join_occupied
+from bnpsim.models.mixture_hazard.sorting import sort_by_draw
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
-from bnpsim.models.mixture_hazard.trace import sort_by_location
-from bnpsim.numerics.jit import compiled
 from bnpsim.numerics.streams import new_keys
 
 # The table costs the cube of the events. Past this many, `guided` is quicker.
@@ -44,19 +42,9 @@ def draw_directly(plan: Plan, draws: int, rng: np.random.Generator, progress: Pr
     for done in range(0, draws, _DRAWS_AT_ONCE):
         batch = min(_DRAWS_AT_ONCE, draws - done)
         owners, leaders, sizes = room[:, : draw_clusters(table, stream, batch, room)]
-        atoms, counts = np.empty((2, len(sizes))), np.bincount(owners)
+        atoms = np.empty((2, len(sizes)))
         draw_atoms(law, stream, leaders, sizes, np.argsort(sizes.astype(np.uint16), kind="stable"), atoms)
-        batches.append(Occupied(counts, *_sort_by_draw(owners, np.cumsum(counts), atoms)))
+        starts, locations, jumps = sort_by_draw(batch, owners, *atoms)
+        batches.append(Occupied(np.diff(starts), locations, jumps))
         progress("sampling", (done + batch) / draws)
     return join_occupied(batches)
-
-
-@compiled
-def _sort_by_draw(owners: Ints, ends: Ints, atoms: Floats) -> tuple[Floats, Floats]:
-    locations, jumps, starts = np.empty(len(owners)), np.empty(len(owners)), ends.copy()
-    for cluster, draw in enumerate(owners):
-        starts[draw] -= 1
-        locations[starts[draw]], jumps[starts[draw]] = atoms[0, cluster], atoms[1, cluster]
-    for draw in range(len(ends)):
-        sort_by_location(locations[starts[draw] : ends[draw]], jumps[starts[draw] : ends[draw]])
-    return locations, jumps

@@ -28,7 +28,7 @@ class Coarseness(NamedTuple):
     clusters: float  # in a block
 
 
-class Grid(NamedTuple):
+class GuideGrid(NamedTuple):
     blocks: Records
     nodes: Ints  # the numbers of unclaimed events that are tabulated, from none to all
 
@@ -45,7 +45,7 @@ def waiting_if_flat(times: Floats, decay: float) -> Floats:
     return waiting
 
 
-def make_grid(terrain: StepTerrain, waiting: Floats, coarseness: Coarseness) -> Grid | None:
+def make_grid(terrain: StepTerrain, waiting: Floats, coarseness: Coarseness) -> GuideGrid | None:
     """None if it takes too many blocks."""
     stops = terrain.last_locations
     edges = np.append(terrain.cells.edges, stops[_events_that_end_blocks(waiting, coarseness.events)])
@@ -57,7 +57,9 @@ def make_grid(terrain: StepTerrain, waiting: Floats, coarseness: Coarseness) -> 
     ties = np.searchsorted(stops, edges[1:], "right") - before
     edges = _cut(edges, parts.astype(np.int64), ties > 2)
     heaps = np.append(0, before[ties > 2 * waiting[before] ** (2 / 3)])
-    return Grid(_blocks(terrain, np.union1d(edges, edges[1] * _NEAR_ZERO)), _nodes(waiting, heaps, coarseness.nodes))
+    return GuideGrid(
+        _blocks(terrain, np.union1d(edges, edges[1] * _NEAR_ZERO)), _nodes(waiting, heaps, coarseness.nodes)
+    )
 
 
 def _cut(edges: Floats, parts: Ints, tied: Flags) -> Floats:

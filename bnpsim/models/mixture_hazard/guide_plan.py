@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnpsim.arrays import Ints
-from bnpsim.models.mixture_hazard.guide_grid import Coarseness, Grid, make_grid, waiting_if_flat
+from bnpsim.models.mixture_hazard.guide_grid import Coarseness, GuideGrid, make_grid, waiting_if_flat
 from bnpsim.models.mixture_hazard.guide_spread import likely_nodes
 from bnpsim.models.mixture_hazard.guide_table import (
     BLOCKS_IN_STAGE,
@@ -52,7 +52,7 @@ class Planner:
                 return
             yield found[0]
 
-    def _rough_spans(self, grid: Grid) -> Ints | None:
+    def _rough_spans(self, grid: GuideGrid) -> Ints | None:
         first, last = grid.blocks["first"], grid.blocks["last"]
         for margin in _MARGINS:
             stages = plan_stages(grid, first, last + margin * (self._waiting[first] + _SPARE), slight_share=0)
@@ -60,7 +60,7 @@ class Planner:
                 return found[1]
         return None
 
-    def _tabulate(self, grid: Grid, stages: Records, least: float) -> tuple[Guide, Ints] | None:
+    def _tabulate(self, grid: GuideGrid, stages: Records, least: float) -> tuple[Guide, Ints] | None:
         """A table and its `likely_nodes`, unless it costs too much or they reach a place where a band was cut short."""
         widths = stages["high"] - stages["low"]
         self._work += BLOCKS_IN_STAGE * np.sum(widths * (widths / 2 + 100))
@@ -74,7 +74,7 @@ class Planner:
         return (guide, spans) if np.all(clear_below & clear_above) else None
 
 
-def _likely_range(rough: Grid, spans: Ints, padding: int, fine: Grid) -> tuple[Ints, Ints]:
+def _likely_range(rough: GuideGrid, spans: Ints, padding: int, fine: GuideGrid) -> tuple[Ints, Ints]:
     """Of the unclaimed events in each fine block."""
     # A walk leaves a block where it enters the one before.
     starts, lowest = rough.blocks["start"], np.append(0, spans[:-1, 0])

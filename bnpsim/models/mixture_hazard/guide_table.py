@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnpsim.arrays import Floats, Ints
-from bnpsim.models.mixture_hazard.guide_grid import Grid
+from bnpsim.models.mixture_hazard.guide_grid import GuideGrid
 from bnpsim.models.mixture_hazard.state import Record, Records
 from bnpsim.numerics import elementary
 from bnpsim.numerics.jit import callee, compiled, inlined
@@ -66,7 +66,7 @@ def tabulate_sizes(sigma: float, events: int) -> Sizes:
     return Sizes(*(np.cumulative_sum(terms, include_initial=True) for terms in (weights, weights * sizes)))
 
 
-def plan_stages(grid: Grid, fewest: np.ndarray, most: np.ndarray, slight_share: float) -> Records:
+def plan_stages(grid: GuideGrid, fewest: np.ndarray, most: np.ndarray, slight_share: float) -> Records:
     """For this range of unclaimed events in each block. Sizes up to this share of the spacing are slight."""
     firsts, spacings = np.arange(0, len(grid.blocks), BLOCKS_IN_STAGE), np.diff(grid.nodes)
     stages = np.empty(len(firsts), _STAGE)
@@ -79,7 +79,7 @@ def plan_stages(grid: Grid, fewest: np.ndarray, most: np.ndarray, slight_share: 
     return stages
 
 
-def tabulate_guide(grid: Grid, sizes: Sizes, stages: Records) -> Guide:
+def tabulate_guide(grid: GuideGrid, sizes: Sizes, stages: Records) -> Guide:
     cells = (BLOCKS_IN_STAGE + 1) * (stages["high"] - stages["low"]).sum()
     guide = Guide(*grid, sizes, stages, *np.zeros((3, cells + 1)))
     _fill(guide, room_for_band(guide))

@@ -21,6 +21,7 @@ from bnpsim.models.mixture_hazard.guide_table import (
     row_of,
     steps_in,
 )
+from bnpsim.models.mixture_hazard.sorting import sort_by_draw
 from bnpsim.models.mixture_hazard.state import Record, Records
 from bnpsim.numerics import elementary
 from bnpsim.numerics.branches import select, usually
@@ -51,24 +52,8 @@ def propose(guide: Guide, stops: Floats, stream: Keys, count: int) -> tuple[Clus
     room = np.empty(count * min(2 * len(stops), _MOST_CLUSTERS), _CLUSTER)
     walks = Walks(stream, np.zeros(count, _WALK), room, node_below, stops, work)
     used = _walk_back(guide, room_for_band(guide), walks)
-    clusterings = Clusterings(np.zeros(count + 1, np.int64), np.empty(used), np.empty(used, np.int32))
-    _sort_by_walk(room[:used], clusterings)
+    clusterings = Clusterings(*sort_by_draw(count, *(room[name][:used] for name in ("walk", "location", "size"))))
     return clusterings, walks.each["log_density"] if used < len(room) else np.full(count, np.inf)
-
-
-@compiled
-def _sort_by_walk(clusters: Records, clusterings: Clusterings) -> None:
-    starts, locations, sizes = clusterings
-    for cluster in clusters:
-        starts[cluster.walk + 1] += 1
-    for walk in range(len(starts) - 1):
-        starts[walk + 1] += starts[walk]
-    free = starts[1:].copy()
-    for cluster in clusters:
-        free[cluster.walk] = position = free[cluster.walk] - 1
-        while position + 1 < starts[cluster.walk + 1] and locations[position + 1] < cluster.location:
-            locations[position], sizes[position], position = locations[position + 1], sizes[position + 1], position + 1
-        locations[position], sizes[position] = cluster.location, cluster.size
 
 
 @compiled

@@ -8,6 +8,7 @@ import numpy as np
 from bnpsim.arrays import Floats, Ints
 from bnpsim.models.mixture_hazard import backend
 from bnpsim.models.mixture_hazard.backend import Likelihood
+from bnpsim.models.mixture_hazard.sorting import sort_by_location
 from bnpsim.models.mixture_hazard.state import Record, State
 from bnpsim.numerics.jit import callee, inlined
 
@@ -54,22 +55,6 @@ def _is_slight(likelihood: Likelihood, trace: Trace, cluster: Record) -> bool:
     if cluster.slot < 0:
         cluster.slot = min(backend.cell_of(likelihood, cluster.location), len(trace.pooling_floors) - 1)
     return cluster.jump < trace.pooling_floors[cluster.slot]
-
-
-@callee
-def sort_by_location(locations: Floats, jumps: Floats) -> None:
-    """Shell's sort, in place. Most of a short list is in order already."""
-    gap = 1
-    while 9 * gap < len(locations):
-        gap = 3 * gap + 1
-    while gap:
-        for index in range(gap, len(locations)):
-            location, jump, position = locations[index], jumps[index], index
-            while position >= gap and locations[position - gap] > location:
-                locations[position], jumps[position] = locations[position - gap], jumps[position - gap]
-                position -= gap
-            locations[position], jumps[position] = location, jump
-        gap //= 3
 
 
 @callee

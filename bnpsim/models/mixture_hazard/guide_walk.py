@@ -30,7 +30,7 @@ from bnpsim.numerics.streams import exponential
 
 _CLUSTER = np.dtype([("location", "f8"), ("walk", "i4"), ("size", "i4")])
 # A walk stands `share` of the way from `node` to the next. It meets an atom when the rate has used up its `patience`.
-# One that goes astray gets an infinite density, so it is never accepted.
+# One that goes astray gets an infinite density, so it is never held.
 _WALK = np.dtype([("unclaimed", "i8"), ("node", "i8"), ("share", "f8"), ("patience", "f8"), ("log_density", "f8")])
 _MOST_CLUSTERS = 10_000  # in a walk, on average
 

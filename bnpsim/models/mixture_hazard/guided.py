@@ -1,12 +1,15 @@
-"""A Metropolis-Hastings chain on `clusterings` that proposes a whole new one at each step, from `guide_walk`.
+"""A chain on `clusterings` that takes independent proposals from `guide_walk`, and holds each for some number of draws.
 
-The guide is approximate, but the density of its proposals is exact, so the chain has the exact posterior.
+That number's mean is in proportion to the posterior weight over the proposal's density. The guide is approximate, but
+this density is exact, so the chain has the exact posterior.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from bnpsim.arrays import Floats, Ints
 from bnpsim.mcmc import Convergence, Progress, run_until_converged
@@ -16,15 +19,16 @@ from bnpsim.models.mixture_hazard.guide_table import Guide
 from bnpsim.models.mixture_hazard.guide_walk import propose
 from bnpsim.models.mixture_hazard.remainder import Occupied, join_occupied
 from bnpsim.models.mixture_hazard.step_terrain import StepTerrain
-from bnpsim.numerics.jit import compiled
 from bnpsim.numerics.streams import new_keys
 
-# A guide that is refused more often than this is too far from the posterior to be trusted to reach all of it.
-_LEAST_ACCEPTED = 0.4
+# Proposals that share less than this with the posterior are not trusted to reach all of it.
+_LEAST_OVERLAP = 0.55
 # A finer guide is worth its cost only if the error of a trial lies between these.
-_CLOSE, _HOPELESS, _TRIAL_STEPS = 0.7, 2.5, 150
-_WARM_UP = 25  # steps
-_STEPS_AT_ONCE = 2100
+_CLOSE, _HOPELESS, _TRIAL_PROPOSALS = 0.7, 2.5, 150
+# The ratio at this quantile of the trial earns one draw. A higher one wastes proposals, and a lower one repeats them.
+_WORTH_A_DRAW = 0.8
+_WARM_UP = 25  # draws
+_PROPOSALS_AT_ONCE = 2100
 _MOST_THINNING = 4
 
 
@@ -42,14 +46,15 @@ def draw_guided(
     sampler, weights = None, tabulate_weights(terrain)
     for guide in Planner(terrain).guides():
         sampler = _Sampler(terrain, guide, weights, rng, progress)
-        if not _CLOSE < sampler.trial_error() < _HOPELESS:
+        error = sampler.trial_error()
+        if not _CLOSE < error < _HOPELESS:
             break
-    if sampler is None:
+    if sampler is None or math.isinf(error):
         return None
     try:
         (occupied, _), convergence = run_until_converged(
             lambda length, thinning: sampler.draw(chains * length, thinning),
-            lambda drawn: {"the acceptance ratio": drawn[1].reshape(chains, -1)},
+            lambda drawn: {"the importance ratio": drawn[1].reshape(chains, -1)},
             draws,
             chains,
             _MOST_THINNING,
@@ -67,11 +72,14 @@ class _Sampler:
     rng: np.random.Generator
     progress: Progress
 
+    @cached_property
+    def _trial(self) -> Floats:
+        return self._propose(_TRIAL_PROPOSALS)[2]
+
     def trial_error(self) -> float:
         """The sd of the log ratios of some proposals. Impossible ones add to it."""
-        log_ratios = self._propose(_TRIAL_STEPS)[2]
-        possible = log_ratios[np.isfinite(log_ratios)]
-        return math.sqrt(possible.var() + 3 * math.log(_TRIAL_STEPS / len(possible))) if len(possible) else math.inf
+        possible = self._trial[np.isfinite(self._trial)]
+        return math.sqrt(possible.var() + 3 * math.log(len(self._trial) / len(possible))) if len(possible) else math.inf
 
     def _propose(self, count: int) -> tuple[Clusterings, Floats, Floats]:
         """Proposals, b(x) at their clusters, and the log of each one's posterior weight over its density."""
@@ -80,35 +88,34 @@ class _Sampler:
         return clusterings, rates, weigh(self.weights, clusterings, rates) - log_densities
 
     def draw(self, draws: int, thinning: int) -> tuple[Occupied, Floats]:
-        """And each draw's log ratio. They come in runs that start afresh, since an accepted step forgets the past."""
-        runs = min(draws, math.ceil(draws * thinning / _STEPS_AT_ONCE))
-        parts, log_ratios = [], []
-        for run, length in enumerate(np.diff(np.linspace(0, draws, runs + 1, dtype=int))):
-            part, ratios = self._run(length, thinning)
-            parts.append(part)
-            log_ratios.append(ratios)
-            self.progress("sampling", (run + 1) / runs)
-        return join_occupied(parts), np.concatenate(log_ratios)
+        """And each draw's log ratio."""
+        log_unit = np.quantile(self._trial[np.isfinite(self._trial)], _WORTH_A_DRAW) + math.log(thinning)
+        parts, kept_ratios, seen, done = [], [], self._trial, -_WARM_UP
+        while done < draws:
+            needed = (draws - done + _WARM_UP) / np.exp(np.minimum(seen - log_unit, 2)).mean()
+            clusterings, rates, log_ratios = self._propose(min(math.ceil(needed), _PROPOSALS_AT_ONCE))
+            seen = np.append(seen, log_ratios)
+            if not _overlap(seen) >= _LEAST_OVERLAP:
+                raise _PoorGuideError
+            held = _hold_in_turn(np.exp(log_ratios - log_unit), self.rng)
+            kept, done = held[max(-done, 0) : draws - done], done + len(held)
+            parts.append(self._with_jumps(clusterings, rates, kept))
+            kept_ratios.append(log_ratios[kept])
+            self.progress("sampling", min(max(done / draws, 0), 1))
+        return join_occupied(parts), np.concatenate(kept_ratios)
 
-    def _run(self, draws: int, thinning: int) -> tuple[Occupied, Floats]:
-        steps = _WARM_UP + draws * thinning
-        clusterings, rates, log_ratios = self._propose(steps)
-        held = _accept_in_turn(log_ratios, self.rng.standard_exponential(steps))
-        if np.mean(held == np.arange(steps)) < _LEAST_ACCEPTED or held[_WARM_UP] < 0:
-            raise _PoorGuideError
-        kept = held[_WARM_UP + thinning - 1 :: thinning].copy()
-        counts = np.diff(clusterings.starts)[kept]
+    def _with_jumps(self, clusterings: Clusterings, rates: Floats, chosen: Ints) -> Occupied:
+        counts = np.diff(clusterings.starts)[chosen]
         atoms = np.empty((2, counts.sum()))
-        draw_jumps(clusterings, rates, self.weights.sigma, kept, new_keys(self.rng, 1), atoms)
-        return Occupied(counts, *atoms), log_ratios[kept]
+        draw_jumps(clusterings, rates, self.weights.sigma, chosen, new_keys(self.rng, 1), atoms)
+        return Occupied(counts, *atoms)
 
 
-@compiled
-def _accept_in_turn(log_ratios: Floats, exponentials: Floats) -> Ints:
-    """The proposal that the chain holds after each step, or -1 until one is possible."""
-    held, last, current = np.empty(len(log_ratios), np.int64), -1, -np.inf
-    for step in range(len(log_ratios)):
-        if log_ratios[step] + exponentials[step] > current:
-            last, current = step, log_ratios[step]
-        held[step] = last
-    return held
+def _overlap(log_ratios: Floats) -> float:
+    """One less the total variation between the proposals and the posterior."""
+    return float(np.minimum(special.softmax(log_ratios), 1 / len(log_ratios)).sum())
+
+
+def _hold_in_turn(mean_draws: Floats, rng: np.random.Generator) -> Ints:
+    """The proposal held at each draw. Each mean is rounded up or down at random, which keeps it."""
+    return np.repeat(np.arange(len(mean_draws)), (mean_draws + rng.random(len(mean_draws))).astype(np.int64))

@@ -33,7 +33,7 @@ def no_direct_draws(monkeypatch):
 
 
 def is_guided(posterior):
-    return posterior.convergence is not None and posterior.convergence.worst == "the acceptance ratio"
+    return posterior.convergence is not None and posterior.convergence.worst == "the importance ratio"
 
 
 def weibull_sample(n, seed=8):
@@ -87,12 +87,11 @@ def test_the_default_model_matches_the_oracle(data):
 
 
 @each_kernel
-def test_acceptance_corrects_a_guide_to_another_posterior(kernel, monkeypatch):
+def test_the_ratios_correct_a_guide_to_another_posterior(kernel, monkeypatch):
     model, other = (bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.4))
     monkeypatch.setattr(guided, "Planner", lambda _: guide_plan.Planner(other._terrain(PLAIN)))
     assert is_guided(assert_exact(model, PLAIN, [0.15, 0.9, 2.0], draws=10_000))
-    monkeypatch.setattr(guided, "_accept_in_turn", lambda log_ratios, _: np.arange(len(log_ratios)))
-    monkeypatch.setattr(guided, "weigh", lambda *given: np.nan_to_num(weigh(*given), neginf=0))
+    monkeypatch.setattr(guided, "_hold_in_turn", lambda mean_draws, _: np.flatnonzero(mean_draws))
     assert worst_error(model.fit(PLAIN, draws=10_000, seed=11), model, PLAIN, [0.15, 0.9, 2.0]) > BOUND
 
 
@@ -186,8 +185,8 @@ def test_any_number_of_draws_has_its_atoms_in_order(draws, chains):
 
 @pytest.mark.parametrize(
     ("module", "name", "value"),
-    [(guide_plan, "_MOST_WORK", 0), (guided, "_LEAST_ACCEPTED", 1.1)],
-    ids=["too costly", "seldom accepted"],
+    [(guide_plan, "_MOST_WORK", 0), (guided, "_LEAST_OVERLAP", 1.1)],
+    ids=["too costly", "too far off"],
 )
 def test_the_split_sampler_takes_over_from_a_guide_that_fails(module, name, value, monkeypatch):
     monkeypatch.setattr(module, name, value)
@@ -206,3 +205,14 @@ def test_the_split_sampler_takes_over_from_a_guide_that_fails(module, name, valu
 def test_other_models_take_the_split_sampler(kernel, measure, data, monkeypatch):
     monkeypatch.setattr(direct, "MAX_EVENTS", 1000)
     assert "urn_size" in bs.MixtureHazard(kernel, measure).fit(data, seed=1).arrays
+
+
+def test_holding_turns_proposals_into_their_target():
+    """From Exp(1) to Gamma(3, rate 1.5), with ratios on both sides of one draw."""
+    rng = np.random.default_rng(5)
+    proposals = rng.standard_exponential(200_000)
+    ratios = stats.gamma.pdf(proposals, 3, scale=1 / 1.5) / stats.expon.pdf(proposals)
+    counts = np.bincount(guided._hold_in_turn(0.7 * ratios, rng), minlength=len(proposals))
+    for power, moment in enumerate([1, 2, 16 / 3]):
+        terms = counts * proposals**power / 0.7
+        assert abs(terms.mean() - moment) < BOUND * stats.sem(terms)

@@ -80,3 +80,21 @@ def assert_matches_reference(case, draws=4000):
         values = posterior.values(name, case["at"])
         assert errors_in_standard_errors(values[..., usable], mean[usable], sd[usable]).max() < BOUND
     return posterior
+
+
+def case_with_total_weight(seed):
+    """A model and data in any unit of time, and the log of the total weight of their clusterings.
+
+    A sample with no events has the same factor for the atoms that explain none, so that factor cancels.
+    """
+    rng = np.random.default_rng(seed)
+    unit, sigma = 10 ** rng.uniform(-4, 4), rng.choice([0, 0.3, 0.85])
+    time, event = unit * (rng.weibull(1.5, 11).round(1) + 0.1), np.append(rng.random(10) < 0.8, True)
+    entry = time * rng.random(11) if seed % 3 else None
+    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else bs.kernels.DykstraLaud()
+    height, decay, _, _ = kernel.window
+    gamma = rng.uniform(0.5, 3) * height * unit
+    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))
+    data, silent = bs.SurvivalData(time, event, entry), bs.SurvivalData(time, np.zeros(11, bool), entry)
+    log_ratio = exact.log_marginal_likelihood(model, data) - exact.log_marginal_likelihood(model, silent)
+    return model, data, log_ratio - (np.log(height) - decay * time[event]).sum()

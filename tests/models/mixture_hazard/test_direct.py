@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import bnpsim as bs
-from bnpsim.models.mixture_hazard import direct, exact
+from bnpsim.models.mixture_hazard import direct
 from bnpsim.models.mixture_hazard.cluster_law import ClusterLaw, draw_atoms
 from bnpsim.numerics.streams import new_keys
 from tests.models.mixture_hazard.oracle import (
@@ -18,6 +18,7 @@ from tests.models.mixture_hazard.oracle import (
     assert_alike,
     assert_exact,
     assert_matches_reference,
+    case_with_total_weight,
     label,
     use_split_sampler,
     worst_error,
@@ -79,20 +80,9 @@ def test_the_comparison_catches_a_slightly_wrong_model():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_table_sums_to_the_marginal_likelihood(seed):
-    """In any unit of time. A sample with no events has the same factor for the atoms that explain none."""
-    rng = np.random.default_rng(seed)
-    unit, sigma = 10 ** rng.uniform(-4, 4), rng.choice([0, 0.3, 0.85])
-    time, event = unit * (rng.weibull(1.5, 11).round(1) + 0.1), np.append(rng.random(10) < 0.8, True)
-    entry = time * rng.random(11) if seed % 3 else None
-    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else KERNELS[0]
-    height, decay, _, _ = kernel.window
-    gamma = rng.uniform(0.5, 3) * height * unit
-    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))
-    data, silent = bs.SurvivalData(time, event, entry), bs.SurvivalData(time, np.zeros(11, bool), entry)
+    model, data, log_total = case_with_total_weight(seed)
     law, table = plan_of(model, data)
-    outside = law.log_r[law.event_edges].sum() + (np.log(height) - decay * time[event]).sum()
-    expected = exact.log_marginal_likelihood(model, data) - exact.log_marginal_likelihood(model, silent)
-    assert table.log_totals[-1] + outside == pytest.approx(expected, abs=1e-5)
+    assert table.log_totals[-1] + law.log_r[law.event_edges].sum() == pytest.approx(log_total, abs=1e-5)
 
 
 @each_kernel

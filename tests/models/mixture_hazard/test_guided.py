@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import bnpsim as bs
-from bnpsim.models.mixture_hazard import direct, exact, guide_plan, guided
+from bnpsim.models.mixture_hazard import direct, guide_plan, guided
 from bnpsim.models.mixture_hazard.clusterings import tabulate_weights, weigh
 from bnpsim.models.mixture_hazard.guide_grid import Coarseness
 from bnpsim.models.mixture_hazard.guide_walk import propose
@@ -18,6 +18,7 @@ from tests.models.mixture_hazard.oracle import (
     assert_alike,
     assert_exact,
     assert_matches_reference,
+    case_with_total_weight,
     label,
     use_split_sampler,
     worst_error,
@@ -97,20 +98,9 @@ def test_the_ratios_correct_a_guide_to_another_posterior(kernel, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_proposals_add_up_to_the_marginal_likelihood(seed):
-    """In any unit of time. A sample with no events has the same factor for the atoms that explain none."""
-    rng = np.random.default_rng(seed)
-    unit, sigma = 10 ** rng.uniform(-4, 4), rng.choice([0, 0.3, 0.85])
-    time, event = unit * (rng.weibull(1.5, 11).round(1) + 0.1), np.append(rng.random(10) < 0.8, True)
-    entry = time * rng.random(11) if seed % 3 else None
-    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else KERNELS[0]
-    height, decay, _, _ = kernel.window
-    gamma = rng.uniform(0.5, 3) * height * unit
-    model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))
-    data, silent = bs.SurvivalData(time, event, entry), bs.SurvivalData(time, np.zeros(11, bool), entry)
-    log_total = exact.log_marginal_likelihood(model, data) - exact.log_marginal_likelihood(model, silent)
+    model, data, log_total = case_with_total_weight(seed)
     terrain = model._terrain(data)
-    guide = next(guide_plan.Planner(terrain).guides())
-    assert_ratios_average(log_total - (np.log(height) - decay * time[event]).sum(), terrain, guide, 50_000)
+    assert_ratios_average(log_total, terrain, next(guide_plan.Planner(terrain).guides()), 50_000)
 
 
 @each_kernel

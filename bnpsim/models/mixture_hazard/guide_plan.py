@@ -28,6 +28,8 @@ _ROUGHLY_NEGLIGIBLE, _PADDINGS, _EVENTS_IN_PADDING = 1e-11, (1, 4, 16), 5
 _NEGLIGIBLE = 1e-7
 # For all the tables, in products of two numbers: a second or two, which is wasted if the split sampler must take over.
 _MOST_WORK = 2e9
+# Past this many events the split sampler is slower too, so the work may grow, up to twofold.
+_MANY_EVENTS = 250_000
 
 
 class Planner:
@@ -64,7 +66,7 @@ class Planner:
         """A table and its `likely_nodes`, unless it costs too much or they reach a place where a band was cut short."""
         widths = stages["high"] - stages["low"]
         self._work += BLOCKS_IN_STAGE * np.sum(widths * (widths / 2 + 100))
-        if self._work > _MOST_WORK:
+        if self._work > _MOST_WORK * np.clip(self._terrain.events / _MANY_EVENTS, 1, 2):
             return None
         guide = tabulate_guide(grid, self._sizes, stages)
         spans = likely_nodes(guide, room_for_band(guide), least)

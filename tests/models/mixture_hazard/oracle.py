@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 from arviz_stats.base import array_stats
 
 import bnpsim as bs
@@ -20,6 +21,9 @@ EVENT = [1, 1, 1, 0, 1, 1, 0, 1, 1, 0]
 PLAIN = bs.SurvivalData(TIME, EVENT)
 DELAYED = bs.SurvivalData(TIME, EVENT, entry=[0, 0.1, 0.3, 0, 0.2, 0.95, 0.9, 1.0, 1.1, 1.5])
 AT = [0.15, 0.9, 2.0, 3.5]
+# Their windows never close.
+OPEN_KERNELS = [bs.kernels.DykstraLaud(), bs.kernels.OrnsteinUhlenbeck(1.7)]
+each_open_kernel = pytest.mark.parametrize("kernel", OPEN_KERNELS, ids=lambda kernel: type(kernel).__name__)
 # About 1,400 comparisons are made with it, so correct samplers pass all at this bound 99% of the time.
 BOUND = 4.5
 
@@ -91,7 +95,7 @@ def case_with_total_weight(seed):
     unit, sigma = 10 ** rng.uniform(-4, 4), rng.choice([0, 0.3, 0.85])
     time, event = unit * (rng.weibull(1.5, 11).round(1) + 0.1), np.append(rng.random(10) < 0.8, True)
     entry = time * rng.random(11) if seed % 3 else None
-    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else bs.kernels.DykstraLaud()
+    kernel = bs.kernels.OrnsteinUhlenbeck(rng.uniform(0.2, 3) / unit) if seed % 2 else OPEN_KERNELS[0]
     height, decay, _, _ = kernel.window
     gamma = rng.uniform(0.5, 3) * height * unit
     model = bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, gamma, rng.uniform(0.2, 3) / unit / gamma**sigma))

@@ -13,19 +13,18 @@ from tests.models.mixture_hazard.oracle import (
     CASES,
     DELAYED,
     EVENT,
+    OPEN_KERNELS,
     PLAIN,
     TIME,
     assert_alike,
     assert_exact,
     assert_matches_reference,
     case_with_total_weight,
+    each_open_kernel,
     label,
     use_split_sampler,
     worst_error,
 )
-
-KERNELS = [bs.kernels.DykstraLaud(), bs.kernels.OrnsteinUhlenbeck(1.7)]
-each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 
 
 def plan_of(model, data):
@@ -46,7 +45,7 @@ def test_draws_match_the_reference(case):
     assert assert_matches_reference(case, draws=15_000).convergence is None
 
 
-@each_kernel
+@each_open_kernel
 @pytest.mark.parametrize(
     ("measure", "data"),
     [
@@ -69,12 +68,12 @@ def test_the_default_model_matches_the_oracle(data):
 
 def test_atoms_too_far_apart_to_feel_each_other_match_the_oracle():
     data = bs.SurvivalData([1, 1.1, 1.3, 601, 601.2, 601.3], entry=[0, 0, 0, 600, 600, 600])
-    model = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3, 0.01))
+    model = bs.MixtureHazard(OPEN_KERNELS[1], bs.GeneralizedGamma(0.3, 1.3, 0.01))
     assert assert_exact(model, data, [1.2, 601.25]).convergence is None
 
 
 def test_the_comparison_catches_a_slightly_wrong_model():
-    right, wrong = (bs.MixtureHazard(KERNELS[0], bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.33))
+    right, wrong = (bs.MixtureHazard(OPEN_KERNELS[0], bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.33))
     assert worst_error(wrong.fit(PLAIN, draws=15_000, seed=11), right, PLAIN) > BOUND
 
 
@@ -85,7 +84,7 @@ def test_the_table_sums_to_the_marginal_likelihood(seed):
     assert table.log_totals[-1] + law.log_r[law.event_edges].sum() == pytest.approx(log_total, abs=1e-5)
 
 
-@each_kernel
+@each_open_kernel
 def test_rows_that_span_more_than_a_float_are_summed_to_rounding(kernel, monkeypatch):
     monkeypatch.setattr(direct, "MAX_EVENTS", 3000)
     table, spans = plan_of(bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.3, 1.3)), bathtub(3200, 3)).table, []
@@ -119,7 +118,7 @@ def test_an_atom_follows_its_law_within_long_pieces(size):
     assert stats.kstest(scaled, stats.gamma(size - sigma).cdf).pvalue > 1e-3
 
 
-@each_kernel
+@each_open_kernel
 @pytest.mark.parametrize("sample", ["smooth", "bathtub"])
 def test_draws_agree_with_the_chain_in_a_large_sample(kernel, sample, monkeypatch):
     time = np.random.default_rng(8).weibull(1.8, 1500).round(2) + 0.01
@@ -137,7 +136,9 @@ def test_draws_agree_with_the_chain_in_a_large_sample(kernel, sample, monkeypatc
 
 
 def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
-    posterior = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)).fit(PLAIN, draws=5000, chains=2, seed=3)
+    posterior = bs.MixtureHazard(OPEN_KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)).fit(
+        PLAIN, draws=5000, chains=2, seed=3
+    )
     starts, locations = posterior.arrays["starts"], posterior.arrays["locations"]
     assert set(np.flatnonzero(np.diff(locations) <= 0) + 1) <= set(starts)
     assert locations[starts[:-1]].max() < min(TIME) and np.diff(starts).max() <= sum(EVENT)
@@ -149,10 +150,14 @@ def test_each_draw_has_its_atoms_in_order_and_no_memory_of_the_last():
 @pytest.mark.parametrize(
     ("kernel", "measure", "data"),
     [
-        (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 1.3 + 40 * x), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 3.3 - 2 * (x > 0.7)), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, 1100))),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(1 + np.arange(2e5), np.arange(2e5) % 220 == 0)),
+        (OPEN_KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 1.3 + 40 * x), PLAIN),
+        (OPEN_KERNELS[0], bs.GeneralizedGamma(0.3, lambda x: 3.3 - 2 * (x > 0.7)), PLAIN),
+        (OPEN_KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData(np.linspace(1, 2, 1100))),
+        (
+            OPEN_KERNELS[0],
+            bs.GeneralizedGamma(0.3, 1.3),
+            bs.SurvivalData(1 + np.arange(2e5), np.arange(2e5) % 220 == 0),
+        ),
     ],
     ids=["r falls", "gamma jumps", "many events", "many rows"],
 )

@@ -14,18 +14,17 @@ from tests.models.mixture_hazard.oracle import (
     BOUND,
     CASES,
     DELAYED,
+    OPEN_KERNELS,
     PLAIN,
     assert_alike,
     assert_exact,
     assert_matches_reference,
     case_with_total_weight,
+    each_open_kernel,
     label,
     use_split_sampler,
     worst_error,
 )
-
-KERNELS = [bs.kernels.DykstraLaud(), bs.kernels.OrnsteinUhlenbeck(1.7)]
-each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +64,7 @@ def test_draws_match_the_reference(case):
     assert is_guided(assert_matches_reference(case, draws=8000))
 
 
-@each_kernel
+@each_open_kernel
 @pytest.mark.parametrize(
     ("measure", "data"),
     [
@@ -87,7 +86,7 @@ def test_the_default_model_matches_the_oracle(data):
     assert is_guided(assert_exact(bs.MixtureHazard(), data, data.time.max() * np.array([0.5, 0.9])))
 
 
-@each_kernel
+@each_open_kernel
 def test_the_ratios_correct_a_guide_to_another_posterior(kernel, monkeypatch):
     model, other = (bs.MixtureHazard(kernel, bs.GeneralizedGamma(sigma, 1.3)) for sigma in (0.3, 0.4))
     monkeypatch.setattr(guided, "Planner", lambda _: guide_plan.Planner(other._terrain(PLAIN)))
@@ -103,7 +102,7 @@ def test_proposals_add_up_to_the_marginal_likelihood(seed):
     assert_ratios_average(log_total, terrain, next(guide_plan.Planner(terrain).guides()), 50_000)
 
 
-@each_kernel
+@each_open_kernel
 @pytest.mark.parametrize("sigma", [0.0, 0.4])
 @pytest.mark.parametrize("crude", [False, True], ids=["usual", "crude"])
 def test_proposals_add_up_to_the_exact_table_in_a_large_sample(kernel, sigma, crude, monkeypatch):
@@ -130,7 +129,7 @@ def awkward_times(shape):
 
 
 @pytest.mark.parametrize("shape", ["tied", "tied at the end", "two modes", "a sharp rise", "a sharp fall"])
-@pytest.mark.parametrize("kernel", [bs.kernels.WeibullClock(), KERNELS[0]], ids=["default", "Dykstra-Laud"])
+@pytest.mark.parametrize("kernel", [bs.kernels.WeibullClock(), OPEN_KERNELS[0]], ids=["default", "Dykstra-Laud"])
 def test_the_band_holds_an_awkward_posterior(kernel, shape, monkeypatch):
     data = bs.SurvivalData(awkward_times(shape))
     terrain = bs.MixtureHazard(kernel).with_defaults(data)._terrain(data)
@@ -149,11 +148,11 @@ def test_a_band_that_cuts_into_the_posterior_is_refused(side, monkeypatch):
         return bounds
 
     monkeypatch.setattr(guide_plan, "_likely_range", narrowed)
-    terrain = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3))._terrain(weibull_sample(5000))
+    terrain = bs.MixtureHazard(OPEN_KERNELS[1], bs.GeneralizedGamma(0.3, 1.3))._terrain(weibull_sample(5000))
     assert next(guide_plan.Planner(terrain).guides(), None) is None
 
 
-@each_kernel
+@each_open_kernel
 def test_draws_agree_with_the_split_sampler_in_a_large_sample(kernel, monkeypatch):
     data, model = weibull_sample(20_000), bs.MixtureHazard(kernel, bs.GeneralizedGamma(0.2, 1.3, 1.4))
     posterior = model.fit(data, seed=2)
@@ -166,7 +165,7 @@ def test_draws_agree_with_the_split_sampler_in_a_large_sample(kernel, monkeypatc
 @pytest.mark.parametrize(("draws", "chains"), [(1, 1), (7, 3), (3000, 2)])
 def test_any_number_of_draws_has_its_atoms_in_order(draws, chains):
     data = weibull_sample(3000)
-    posterior = bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)).fit(data, draws, chains, seed=3)
+    posterior = bs.MixtureHazard(OPEN_KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)).fit(data, draws, chains, seed=3)
     starts, locations = posterior.arrays["starts"], posterior.arrays["locations"]
     assert is_guided(posterior) and posterior.hazard([0.5]).shape == (chains, draws, 1)
     assert set(np.flatnonzero(np.diff(locations) <= 0) + 1) <= set(starts)
@@ -180,15 +179,17 @@ def test_any_number_of_draws_has_its_atoms_in_order(draws, chains):
 )
 def test_the_split_sampler_takes_over_from_a_guide_that_fails(module, name, value, monkeypatch):
     monkeypatch.setattr(module, name, value)
-    assert not is_guided(assert_exact(bs.MixtureHazard(KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)), PLAIN, draws=1000))
+    assert not is_guided(
+        assert_exact(bs.MixtureHazard(OPEN_KERNELS[1], bs.GeneralizedGamma(0.3, 1.3)), PLAIN, draws=1000)
+    )
 
 
 @pytest.mark.parametrize(
     ("kernel", "measure", "data"),
     [
         (bs.kernels.Rectangular(0.45), bs.GeneralizedGamma(0.3, 1.3), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3, bs.GammaPrior(2, 1)), PLAIN),
-        (KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData([2, 3], [0, 0])),
+        (OPEN_KERNELS[0], bs.GeneralizedGamma(0.3, 1.3, bs.GammaPrior(2, 1)), PLAIN),
+        (OPEN_KERNELS[0], bs.GeneralizedGamma(0.3, 1.3), bs.SurvivalData([2, 3], [0, 0])),
     ],
     ids=["a window that closes", "learned mass", "no events"],
 )
